@@ -1,0 +1,188 @@
+package segment
+
+import (
+	"maps"
+	"slices"
+)
+
+// FlushOptions bound one flush.
+type FlushOptions struct {
+	BlockSize int
+	// RewriteBudget is about how many bytes may be copied from older files, to
+	// free mostly dead ones and to merge small extents.
+	RewriteBudget int64
+}
+
+// Flushed is the outcome of a flush.
+type Flushed struct {
+	// Changed holds the new state of each log that was written, by its index.
+	Changed map[int]Log
+	// Manifest lists the files that all the logs need now.
+	Manifest Manifest
+	// MoreToFree means that another flush would give back more space.
+	MoreToFree bool
+}
+
+// Flush writes the hot blocks of snapshots to one new file, and syncs it. It
+// takes the snapshots of all logs, and changes none of them. Calls must not
+// overlap.
+func (s *Store) Flush(logs []*Log, options FlushOptions) (Flushed, error) {
+	f := flush{store: s, budget: options.RewriteBudget}
+	f.writer = writer{dir: s.dir, id: s.nextID, blockSize: options.BlockSize}
+	s.nextID++
+	result := Flushed{Changed: make(map[int]Log), Manifest: make(Manifest)}
+	result.MoreToFree = f.chooseFiles(logs)
+	for i, l := range logs {
+		if written, changed := f.write(l); changed {
+			result.Changed[i], l = written, &written
+		}
+		for i := range l.extents {
+			result.Manifest[l.extents[i].file] = 0
+		}
+	}
+	if err := f.writer.finish(); err != nil {
+		return Flushed{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f.writer.file != nil {
+		s.files[f.writer.id] = &file{size: f.writer.written}
+	}
+	for id := range result.Manifest {
+		result.Manifest[id] = s.files[id].size
+	}
+	return result, nil
+}
+
+type flush struct {
+	store  *Store
+	writer writer
+	budget int64
+	// emptying is the files whose extents all move.
+	emptying map[FileID]bool
+}
+
+// chooseFiles picks mostly dead files to empty, and reports whether it left any.
+// A file has to be found so twice, since one that a queue is draining will soon
+// go at no cost.
+func (f *flush) chooseFiles(logs []*Log) (more bool) {
+	live := make(map[FileID]int64)
+	for _, l := range logs {
+		for i := range l.extents {
+			live[l.extents[i].file] += l.liveSize(&l.extents[i])
+		}
+	}
+	s := f.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wasSparse := s.sparse
+	s.sparse, f.emptying = make(map[FileID]bool), make(map[FileID]bool)
+	for _, id := range slices.Sorted(maps.Keys(live)) {
+		if file := s.files[id]; file.damaged || live[id]*3 >= file.size {
+			continue
+		}
+		s.sparse[id] = true
+		if wasSparse[id] && f.budget > 0 {
+			f.emptying[id] = true
+			f.budget -= live[id]
+		} else {
+			more = true
+		}
+	}
+	return more
+}
+
+// liveSize estimates what the live messages of e would take in a new file. It
+// errs high, so that a file which was just written never looks mostly dead.
+func (l *Log) liveSize(e *extent) int64 {
+	const perRun, perMessage = 128, 32
+	var size int64
+	for run := range l.LiveSpans(e.Span) {
+		size += perRun + run.amount().Bytes + run.amount().Messages*perMessage
+	}
+	return min(size, int64(e.size))
+}
+
+func (f *flush) write(l *Log) (written Log, changed bool) {
+	moving := f.chooseExtents(l.extents)
+	if len(l.hot) == 0 && moving == nil {
+		return Log{}, false
+	}
+	extents := make([]extent, 0, len(l.extents)+1)
+	for i := range l.extents {
+		if moving == nil || !moving[i] || !f.move(l, &l.extents[i]) {
+			extents = append(f.writer.appendExtents(extents), l.extents[i])
+		}
+	}
+	for i := range l.hot {
+		f.copyLive(l, &l.hot[i])
+	}
+	written = *l
+	written.extents, written.hot, written.hotFootprint = f.writer.appendExtents(extents), nil, 0
+	return written, true
+}
+
+// chooseExtents says which extents move, or nil for none. Merging runs of small
+// ones keeps the list short for a partition that gets little in each flush.
+func (f *flush) chooseExtents(extents []extent) (moving []bool) {
+	move := func(i int) {
+		if moving == nil {
+			moving = make([]bool, len(extents))
+		}
+		moving[i] = true
+	}
+	for i := range extents {
+		if f.emptying[extents[i].file] {
+			move(i)
+		}
+	}
+	block := uint32(f.writer.blockSize)
+	for _, tier := range [...]struct {
+		under uint32
+		run   int
+	}{{block / 4, 16}, {block * 4, 32}} {
+		for from, to := 0, 0; len(extents)-from >= tier.run && f.budget > 0; from = to + 1 {
+			var size int64
+			for to = from; to < len(extents) && extents[to].size < tier.under; to++ {
+				size += int64(extents[to].size)
+			}
+			if to-from >= tier.run {
+				f.budget -= size
+				for i := from; i < to; i++ {
+					move(i)
+				}
+			}
+		}
+	}
+	return moving
+}
+
+// move copies what is live in e. An extent that cannot be read whole stays
+// where it is, for its readers to hear why.
+func (f *flush) move(l *Log, e *extent) bool {
+	loader := Loader{Store: f.store, uncached: true}
+	index, err := loader.index(e)
+	if err != nil {
+		return false
+	}
+	var blocks []*Block
+	for i := range index {
+		if l.anyLive(index[i].Span) {
+			b, err := loader.block(&index[i])
+			if err != nil {
+				return false
+			}
+			blocks = append(blocks, b)
+		}
+	}
+	for _, b := range blocks {
+		f.copyLive(l, b)
+	}
+	return true
+}
+
+func (f *flush) copyLive(l *Log, b *Block) {
+	for run := range l.LiveSpans(b.bounds().Span) {
+		f.writer.addRun(b, b.index(run.Start.Offset), b.index(run.End.Offset))
+	}
+}

@@ -1,0 +1,221 @@
+package segment
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/tidwall/btree"
+
+	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/message"
+)
+
+// Log is one partition's messages. The zero value is empty.
+type Log struct {
+	// span starts at a live message, unless it is empty.
+	span Span
+	// holes are the removed spans inside span, by end offset. No two touch.
+	holes *btree.Map[message.Offset, Span]
+	live  Amount
+	// extents are shared with snapshots and selections: never edit one in place.
+	extents []extent
+	// hot blocks follow the extents and are not in a segment file yet.
+	hot          []Block
+	hotFootprint int64
+	// sealed means that a flush has the last hot block, so it must not grow.
+	sealed   bool
+	lastTime message.Millis
+	rewinds  []rewind
+}
+
+// rewind is a removed span whose IDs may be used again. Searches pretend that
+// all its messages had one ID, which keeps the IDs that they see in order.
+type rewind struct {
+	Span
+	id message.ID
+}
+
+// Span runs from the oldest live message to the place of the next one.
+func (l *Log) Span() Span { return l.span }
+
+// Live is what has been appended and not removed.
+func (l *Log) Live() Amount { return l.live }
+
+// LastTime is the time of the newest message, removed or not.
+func (l *Log) LastTime() message.Millis { return l.lastTime }
+
+// Cold reports whether any message has to be read from a file.
+func (l *Log) Cold() bool { return len(l.extents) > 0 }
+
+// HotFootprint is the memory that a flush would free.
+func (l *Log) HotFootprint() int64 { return l.hotFootprint }
+
+// IndexFootprint is the memory that the log needs besides its hot blocks.
+func (l *Log) IndexFootprint() int64 {
+	const holeSize = 64
+	size := int64(len(l.extents)) * extentSize
+	if l.holes != nil {
+		size += int64(l.holes.Len()) * holeSize
+	}
+	return size
+}
+
+// Append copies a message to the end. A block takes no more once the next
+// message would bring it past blockSize.
+func (l *Log) Append(id message.ID, time message.Millis, payload []byte, blockSize int) {
+	n := len(l.hot)
+	if n == 0 || l.sealed || l.hot[n-1].endOffset() != l.span.End.Offset {
+		l.hot = append(l.hot, Block{start: l.span.End})
+		l.hotFootprint += l.hot[n].footprint()
+	} else if full := &l.hot[n-1]; full.size()+len(payload) > blockSize {
+		// A busy partition will fill the next block too: spare it the regrowing.
+		room := min(len(full.payloads), blockSize)
+		l.hot = append(l.hot, Block{l.span.End, make([]entry, 0, full.Len()), make([]byte, 0, room)})
+		l.hotFootprint += l.hot[n].footprint()
+	}
+	l.sealed = false
+	b := &l.hot[len(l.hot)-1]
+	before := b.footprint()
+	b.add(stamp{id, time}, payload)
+	l.hotFootprint += b.footprint() - before
+	l.span.End = SpanOf(l.span.End, len(payload)).End
+	l.live = l.live.Plus(Amount{1, int64(len(payload))})
+	l.lastTime = time
+}
+
+// SkipTo leaves the offsets up to end unused.
+func (l *Log) SkipTo(end message.Offset) {
+	gap := Span{l.span.End, Mark{end, l.span.End.Bytes}}
+	if !gap.Empty() {
+		l.span.End, l.live = gap.End, l.live.Plus(gap.amount())
+		l.Remove(gap)
+	}
+}
+
+// Rewind allows IDs after id to be used again. No live message may have one.
+func (l *Log) Rewind(id message.ID) {
+	dead := Span{l.span.Start, l.span.End}
+	for last := range l.LiveSpansBackward(l.span) {
+		dead.Start = last.End
+		break
+	}
+	kept := slices.DeleteFunc(slices.Clone(l.rewinds), func(r rewind) bool {
+		return r.End.Offset <= l.span.Start.Offset || r.Start.Offset >= dead.Start.Offset
+	})
+	l.rewinds = append(kept, rewind{dead, id})
+}
+
+// Remove takes out whatever is live in s, and returns how much that was.
+func (l *Log) Remove(s Span) Amount {
+	if s = s.within(l.span); s.Empty() {
+		return Amount{}
+	}
+	var wasGone Amount
+	for l.holes != nil && l.holes.Len() > 0 {
+		hole, ok := l.holeEndingFrom(s.Start.Offset)
+		if !ok || hole.Start.Offset > s.End.Offset {
+			break
+		}
+		l.holes.Delete(hole.End.Offset)
+		wasGone = wasGone.Plus(hole.amount())
+		s = Span{earlier(s.Start, hole.Start), later(s.End, hole.End)}
+	}
+	if s.Start == l.span.Start {
+		l.span.Start = s.End
+		l.dropWithin(Span{End: s.End})
+	} else {
+		if l.holes == nil {
+			l.holes = new(btree.Map[message.Offset, Span])
+		}
+		l.holes.Set(s.End.Offset, s)
+		l.dropWithin(s)
+	}
+	removed := s.amount().Minus(wasGone)
+	l.live = l.live.Minus(removed)
+	return removed
+}
+
+// dropWithin forgets the extents and hot blocks that lie wholly in a dead span.
+func (l *Log) dropWithin(dead Span) {
+	from, to := covered(dead, len(l.extents), func(i int) Span { return l.extents[i].Span })
+	if from == 0 {
+		l.extents = l.extents[to:]
+	} else if from < to {
+		l.extents = slices.Concat(l.extents[:from], l.extents[to:])
+	}
+	l.dropHot(covered(dead, len(l.hot), func(i int) Span { return l.hot[i].bounds().Span }))
+}
+
+// covered finds which of n ordered spans lie wholly in s.
+func covered(s Span, n int, at func(int) Span) (from, to int) {
+	if s.Start.Offset > 0 {
+		from = sort.Search(n, func(i int) bool { return at(i).Start.Offset >= s.Start.Offset })
+	}
+	for to = from; to < n && at(to).End.Offset <= s.End.Offset; {
+		to++
+	}
+	return from, to
+}
+
+func (l *Log) dropHot(from, to int) {
+	for i := from; i < to; i++ {
+		l.hotFootprint -= l.hot[i].footprint()
+	}
+	if from == 0 && to < len(l.hot) {
+		clear(l.hot[:to])
+		l.hot = l.hot[to:]
+	} else {
+		l.hot = slices.Delete(l.hot, from, to)
+	}
+}
+
+// Snapshot is a copy that later changes to l do not reach.
+func (l *Log) Snapshot() Log {
+	l.sealed = true
+	snapshot := *l
+	snapshot.hot = slices.Clone(l.hot)
+	if l.holes != nil {
+		snapshot.holes = l.holes.Copy()
+	}
+	return snapshot
+}
+
+// Adopt switches l to the files that a snapshot of it was flushed to.
+func (l *Log) Adopt(flushed *Log) {
+	l.dropHot(covered(Span{End: flushed.span.End}, len(l.hot), func(i int) Span { return l.hot[i].bounds().Span }))
+	l.extents = flushed.extents
+	dead := func(e extent) bool { return !l.anyLive(e.Span) }
+	if l.live.Minus(l.LiveIn(Span{flushed.span.End, l.span.End})) != flushed.live {
+		l.extents = slices.DeleteFunc(slices.Clone(l.extents), dead)
+	}
+}
+
+// Code stores a log that has no hot blocks.
+func (l *Log) Code(c *codec.Codec) {
+	l.span.Code(c, Mark{})
+	codec.Number(c, &l.lastTime)
+	var holes []Span
+	if l.holes != nil {
+		holes = l.holes.Values()
+	}
+	base := l.span.Start
+	for i := range codec.Slice(c, &holes) {
+		holes[i].Code(c, base)
+		base = holes[i].End
+	}
+	if c.Decoding() {
+		l.live = l.span.amount()
+		for _, hole := range holes {
+			l.Remove(hole)
+		}
+	}
+	var previous bounds
+	for i := range codec.Slice(c, &l.extents) {
+		l.extents[i].code(c, previous)
+		previous = l.extents[i].bounds
+	}
+	for i := range codec.Slice(c, &l.rewinds) {
+		l.rewinds[i].Code(c, Mark{})
+		l.rewinds[i].id.Code(c, message.ID{})
+	}
+}
