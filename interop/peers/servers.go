@@ -1,0 +1,93 @@
+package peers
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"path/filepath"
+	"time"
+)
+
+// The versions installed from conda-forge.
+const (
+	RedisVersion  = "8.8.0"
+	ValkeyVersion = "9.1.0"
+)
+
+// Starter starts a server that keeps its data in dir, with extra command-line
+// arguments. StartRedis, StartValkey and StartSluice are Starters.
+type Starter func(ctx context.Context, dir string, args ...string) (*Process, error)
+
+// RedisPrograms installs Redis and returns the directory that holds
+// redis-server, redis-cli and redis-benchmark.
+func RedisPrograms(ctx context.Context) (string, error) {
+	return Conda(ctx, "redis-server", RedisVersion)
+}
+
+// StartRedis starts Redis with its default settings, changed by args such as
+// "--appendonly", "yes". The directory must exist.
+func StartRedis(ctx context.Context, dir string, args ...string) (*Process, error) {
+	bin, err := RedisPrograms(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return Start(ctx, redisLike(filepath.Join(bin, "redis-server"), dir, args))
+}
+
+// StartValkey is StartRedis for Valkey.
+func StartValkey(ctx context.Context, dir string, args ...string) (*Process, error) {
+	bin, err := Conda(ctx, "valkey-server", ValkeyVersion)
+	if err != nil {
+		return nil, err
+	}
+	return Start(ctx, redisLike(filepath.Join(bin, "valkey-server"), dir, args))
+}
+
+// StartSluice builds Sluice and starts it with its default settings, changed
+// by args. An empty dir passes no --data, to go with "--in-memory".
+func StartSluice(ctx context.Context, dir string, args ...string) (*Process, error) {
+	binary, err := BuildSluice(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return Start(ctx, Program{Path: binary, Ready: Ping, Args: func(port string) []string {
+		serve := []string{"serve", "--resp", net.JoinHostPort(Host, port)}
+		if dir != "" {
+			serve = append(serve, "--data", dir)
+		}
+		return append(serve, args...)
+	}})
+}
+
+func redisLike(path, dir string, args []string) Program {
+	return Program{Path: path, Ready: Ping, Args: func(port string) []string {
+		return append([]string{"--bind", Host, "--port", port, "--dir", dir}, args...)
+	}}
+}
+
+// Ping returns nil if the server at addr answers PING with PONG, which Redis
+// does not do while it loads its data.
+func Ping(addr string) error {
+	const timeout = 5 * time.Second
+	conn, err := net.DialTimeout("tcp", addr, timeout)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(conn, "*1\r\n$4\r\nPING\r\n"); err != nil {
+		return err
+	}
+	reply, err := bufio.NewReader(conn).ReadString('\n')
+	if err != nil {
+		return err
+	}
+	if reply != "+PONG\r\n" {
+		return fmt.Errorf("PING got %q", reply)
+	}
+	return nil
+}
