@@ -1,0 +1,149 @@
+// Package load is the closed loop that all protocols share. A producer encodes
+// its requests before the run; while measured it only writes a batch and counts
+// the acknowledgements.
+package load
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/sluice/sluice/bench/internal/meter"
+)
+
+// Shape describes the producers of a case.
+type Shape struct {
+	Conns    int
+	Depth    int // requests sent at once on a connection
+	BodySize int
+	Streams  int
+	// Stamped puts the time of sending in each body. The producers then count
+	// nothing, and leave that to the consumers.
+	Stamped bool
+}
+
+// Link is a producer's connection, in some protocol.
+type Link interface {
+	// AppendPublish appends a request that holds body verbatim.
+	AppendPublish(dst []byte, stream int, body []byte) []byte
+	Send(requests []byte) error
+	// Acks waits for acknowledgements and consumes those that have arrived, at
+	// most limit. Any other reply is an error.
+	Acks(limit int) (int, error)
+}
+
+// ringBytes is how much a producer sends before its bodies repeat.
+const ringBytes = 1 << 20
+
+type request struct {
+	start, bodyStart, end int
+	stream                int
+}
+
+// Producer sends a ring of requests round and round.
+type Producer struct {
+	link    Link
+	shape   Shape
+	encoded []byte
+	ring    []request
+	next    int
+	acked   int
+}
+
+// Producers are all the producers of a run.
+type Producers []*Producer
+
+// NewProducers makes shape.Conns producers, each on a link from connect. The
+// bodies and the order of streams are the same in every run.
+func NewProducers(shape Shape, connect func() (Link, error)) (Producers, error) {
+	producers := make(Producers, shape.Conns)
+	for i := range producers {
+		link, err := connect()
+		if err != nil {
+			return nil, err
+		}
+		producers[i] = newProducer(link, shape, rand.NewChaCha8([32]byte{byte(i), byte(i >> 8)}))
+	}
+	return producers, nil
+}
+
+func newProducer(link Link, shape Shape, random *rand.ChaCha8) *Producer {
+	p := &Producer{link: link, shape: shape}
+	streams := rand.New(random).Perm(shape.Streams)
+	body := make([]byte, shape.BodySize)
+	for len(p.encoded) < ringBytes || len(p.ring) < shape.Streams || len(p.ring)%shape.Depth != 0 {
+		fillBody(body, random)
+		r := request{start: len(p.encoded), stream: streams[len(p.ring)%shape.Streams]}
+		p.encoded = link.AppendPublish(p.encoded, r.stream, body)
+		r.bodyStart = r.start + bytes.Index(p.encoded[r.start:], body)
+		r.end = len(p.encoded)
+		p.ring = append(p.ring, r)
+	}
+	return p
+}
+
+// Workers publish until the run stops.
+func (ps Producers) Workers() []meter.Worker { return ps.WorkersFor(math.MaxInt) }
+
+// WorkersFor publish total messages between them.
+func (ps Producers) WorkersFor(total int) []meter.Worker {
+	workers := make([]meter.Worker, len(ps))
+	for i, p := range ps {
+		share := total / (len(ps) - i)
+		total -= share
+		workers[i] = func(t *meter.Tally) error { return p.publish(t, share) }
+	}
+	return workers
+}
+
+// Acked is the number of messages acknowledged on each stream, warm-up included.
+func (ps Producers) Acked() []int {
+	counts := make([]int, ps[0].shape.Streams)
+	for _, p := range ps {
+		for i, r := range p.ring {
+			counts[r.stream] += p.acked / len(p.ring)
+			if i < p.acked%len(p.ring) {
+				counts[r.stream]++
+			}
+		}
+	}
+	return counts
+}
+
+func (p *Producer) publish(t *meter.Tally, remaining int) error {
+	// The time of one batch's last reply is the time the next is sent, which
+	// leaves one clock read for each read from the socket.
+	now := t.Now()
+	for remaining > 0 && !t.Stopped() {
+		size := min(p.shape.Depth, remaining, len(p.ring)-p.next)
+		sent := now
+		if err := p.send(p.ring[p.next:p.next+size], sent); err != nil {
+			return err
+		}
+		for waiting := size; waiting > 0; {
+			n, err := p.link.Acks(waiting)
+			if err != nil {
+				return err
+			}
+			waiting -= n
+			now = t.Now()
+			if !p.shape.Stamped {
+				t.Record(n, now-sent)
+			}
+		}
+		p.next = (p.next + size) % len(p.ring)
+		p.acked += size
+		remaining -= size
+	}
+	return nil
+}
+
+func (p *Producer) send(batch []request, now time.Duration) error {
+	if p.shape.Stamped {
+		for _, r := range batch {
+			stamp(p.encoded[r.bodyStart:], now)
+		}
+	}
+	return p.link.Send(p.encoded[batch[0].start:batch[len(batch)-1].end])
+}

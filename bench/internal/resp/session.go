@@ -1,0 +1,165 @@
+package resp
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/bench/internal/load"
+	"github.com/sluice/sluice/bench/internal/meter"
+	"github.com/sluice/sluice/bench/internal/wire"
+)
+
+// Group is the name of the consumer group on a session's first stream.
+const Group = "workers"
+
+// Session is one run's use of a server. Its embedded connection is for setting
+// up and checking. All its connections close when its context ends.
+type Session struct {
+	Conn
+	ctx    context.Context
+	addr   string
+	prefix string
+	keys   int // how many have been named
+}
+
+// Open connects to addr. The session's keys are its own, so it can share a server with other data.
+func Open(ctx context.Context, addr string) (*Session, error) {
+	s := &Session{ctx: ctx, addr: addr, prefix: "bench:" + strconv.FormatInt(time.Now().UnixMicro(), 36) + ":"}
+	return s, s.Reconnect()
+}
+
+// Reconnect replaces the session's own connection, as a restart requires.
+func (s *Session) Reconnect() error {
+	c, err := s.Dial()
+	if err != nil {
+		return err
+	}
+	if s.Conn != (Conn{}) {
+		s.Close()
+	}
+	s.Conn = c
+	return nil
+}
+
+// Dial opens a further connection.
+func (s *Session) Dial() (Conn, error) { return Dial(s.ctx, s.addr, wire.LoadBuffer) }
+
+// Key names the session's i-th key.
+func (s *Session) Key(i int) string {
+	s.keys = max(s.keys, i+1)
+	return s.prefix + strconv.Itoa(i)
+}
+
+// DeleteKeys deletes the keys that the session has named.
+func (s *Session) DeleteKeys() error {
+	if s.keys == 0 {
+		return nil
+	}
+	args := []string{"DEL"}
+	for i := range s.keys {
+		args = append(args, s.Key(i))
+	}
+	_, err := s.Do(args...)
+	return err
+}
+
+// Process asks the server for its process ID.
+func (s *Session) Process() (meter.Process, error) {
+	reply, err := s.Do("INFO", "server")
+	if err != nil {
+		return meter.Unknown, err
+	}
+	_, rest, _ := strings.Cut(strings.Join(reply, ""), "\nprocess_id:")
+	var p meter.Process
+	if _, err := fmt.Sscan(rest, &p); err != nil {
+		return meter.Unknown, fmt.Errorf("INFO gives no process_id")
+	}
+	return p, nil
+}
+
+// AwaitBackgroundSaves waits until Redis has no child process writing its data
+// out, which would take a core from the measurement that follows.
+func (s *Session) AwaitBackgroundSaves() error {
+	for {
+		reply, err := s.Do("INFO", "persistence")
+		if err != nil || !strings.Contains(strings.Join(reply, ""), "_in_progress:1") {
+			return err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+// Producers connects producers that XADD to the session's keys.
+func (s *Session) Producers(shape load.Shape) (load.Producers, error) {
+	return load.NewProducers(shape, func() (load.Link, error) {
+		c, err := s.Dial()
+		return adder{c, s}, err
+	})
+}
+
+// CheckLengths fails unless each stream holds as many messages as were acknowledged.
+func (s *Session) CheckLengths(acked []int) error {
+	for i, want := range acked {
+		reply, err := s.Do("XLEN", s.Key(i))
+		if err != nil {
+			return err
+		}
+		if !slices.Equal(reply, []string{strconv.Itoa(want)}) {
+			return fmt.Errorf("%d messages were acknowledged on %s, but XLEN is %q", want, s.Key(i), reply)
+		}
+	}
+	return nil
+}
+
+// CreateGroup creates Group at the start of the first stream.
+func (s *Session) CreateGroup() error {
+	_, err := s.Do("XGROUP", "CREATE", s.Key(0), Group, "0", "MKSTREAM")
+	return err
+}
+
+// CheckGroup fails unless Group has read and has pending these numbers of messages.
+func (s *Session) CheckGroup(read, pending int) error {
+	info, err := s.Do("XINFO", "GROUPS", s.Key(0))
+	if err != nil {
+		return err
+	}
+	has := func(field string, want int) bool {
+		i := slices.Index(info, field)
+		return i >= 0 && i+1 < len(info) && info[i+1] == strconv.Itoa(want)
+	}
+	if !has("entries-read", read) || !has("pending", pending) {
+		return fmt.Errorf("the group has read %d messages and has %d pending, but XINFO GROUPS says %q", read, pending, info)
+	}
+	return nil
+}
+
+// adder is a load.Link that publishes with XADD.
+type adder struct {
+	Conn
+	session *Session
+}
+
+func (a adder) AppendPublish(dst []byte, stream int, body []byte) []byte {
+	return AppendCommand(dst, "XADD", a.session.Key(stream), "*", "body", string(body))
+}
+
+func (a adder) Acks(limit int) (int, error) {
+	if _, err := a.Bulk(); err != nil {
+		return 0, err
+	}
+	data := a.Buffered()
+	n, scanned := 1, 0
+	for ; n < limit; n++ {
+		_, size := scanBulk(data[scanned:])
+		if size == 0 {
+			break
+		}
+		scanned += size
+	}
+	a.Discard(scanned)
+	return n, nil
+}

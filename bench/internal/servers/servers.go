@@ -1,0 +1,82 @@
+// Package servers lists the servers that are measured, with their settings, and
+// gives each run a fresh one.
+package servers
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+
+	"github.com/sluice/sluice/bench/internal/suite"
+	"github.com/sluice/sluice/interop/peers"
+)
+
+// Protocol is how a server is loaded.
+type Protocol string
+
+// The protocols.
+const (
+	RESP      Protocol = "resp"
+	JetStream Protocol = "jetstream"
+)
+
+// Server is a program with its settings, or the address of one that is already running.
+type Server struct {
+	Name     string
+	About    string
+	Protocol Protocol
+	// Syncs says that a message is on disk before it is acknowledged.
+	Syncs bool
+
+	start peers.Starter
+	args  []string
+	addr  string
+}
+
+const redisDefaults = "redis-default"
+
+// All returns Sluice and its peers.
+func All() []Server {
+	always := []string{"--appendonly", "yes", "--appendfsync", "always"}
+	redis, valkey := "Redis "+peers.RedisVersion, "Valkey "+peers.ValkeyVersion
+	return []Server{
+		{Name: suite.Subject, About: "this checkout, defaults", Protocol: RESP, Syncs: true, start: peers.StartSluice},
+		{Name: "redis-sync", About: redis + ", `appendfsync always`", Protocol: RESP, Syncs: true, start: peers.StartRedis, args: always},
+		{Name: "valkey-sync", About: valkey + ", `appendfsync always`", Protocol: RESP, Syncs: true, start: peers.StartValkey, args: always},
+		{Name: "nats-sync", About: "NATS 2.15 JetStream, `sync_interval: always`", Protocol: JetStream, Syncs: true, start: nats("sync_interval: always")},
+		{Name: redisDefaults, About: redis + ", defaults", Protocol: RESP, start: peers.StartRedis},
+		{Name: "nats-default", About: "NATS 2.15 JetStream, defaults", Protocol: JetStream, start: nats("")},
+	}
+}
+
+// Running stands for a RESP server that is already listening on loopback.
+func Running(addr string) (Server, error) {
+	host, port, err := net.SplitHostPort(addr)
+	if err != nil {
+		return Server{}, err
+	}
+	if strings.EqualFold(host, "localhost") {
+		host = peers.Host
+	}
+	if ip, err := netip.ParseAddr(host); err != nil || !ip.IsLoopback() {
+		return Server{}, fmt.Errorf("%q is not a loopback address, such as 127.0.0.1:6379", addr)
+	}
+	return Server{Name: "running", About: "the server at " + addr, Protocol: RESP, addr: net.JoinHostPort(host, port)}, nil
+}
+
+// FastestSyncing is the usual baseline.
+func FastestSyncing() suite.Baseline {
+	baseline := suite.Baseline{Label: "fastest peer that syncs"}
+	for _, s := range All() {
+		if s.Syncs && s.Name != suite.Subject {
+			baseline.Entrants = append(baseline.Entrants, s.Name)
+		}
+	}
+	return baseline
+}
+
+// RedisDefaults is the baseline that does not sync.
+func RedisDefaults() suite.Baseline {
+	return suite.Baseline{Label: "Redis with defaults", Entrants: []string{redisDefaults}}
+}

@@ -1,0 +1,136 @@
+// Package wire is a buffered client connection for line-based protocols. It
+// hands out slices of its own buffer, so scanning replies allocates nothing.
+// It knows no protocol.
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+)
+
+const (
+	// LoadBuffer lets one read take a whole batch of replies.
+	LoadBuffer = 256 << 10
+	// IdleBuffer is for connections that are opened by the thousand.
+	IdleBuffer = 2 << 10
+
+	stallLimit = time.Minute
+)
+
+// Conn is for one goroutine. A slice it returns is valid until its next read.
+type Conn struct {
+	socket     net.Conn
+	unwatch    func() bool
+	buf        []byte
+	start, end int
+	// progressed says that bytes arrived since the deadline was set. Moving the
+	// deadline only when it passes keeps timers out of the measured path.
+	progressed bool
+}
+
+// Dial connects to addr. The connection closes when ctx ends.
+func Dial(ctx context.Context, addr string, bufferSize int) (*Conn, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conn{socket: socket, buf: make([]byte, bufferSize), progressed: true}
+	c.unwatch = context.AfterFunc(ctx, func() { _ = socket.Close() })
+	c.extendDeadline()
+	return c, nil
+}
+
+// Close closes the connection. Nothing is buffered for writing, so it cannot lose data.
+func (c *Conn) Close() {
+	c.unwatch()
+	_ = c.socket.Close()
+}
+
+// Send writes all of p.
+func (c *Conn) Send(p []byte) error {
+	for {
+		n, err := c.socket.Write(p)
+		if err == nil || !c.shouldRetry(err) {
+			return err
+		}
+		p = p[n:]
+	}
+}
+
+// Buffered returns the bytes that have arrived and are not yet consumed.
+func (c *Conn) Buffered() []byte { return c.buf[c.start:c.end] }
+
+// Discard consumes the first n buffered bytes.
+func (c *Conn) Discard(n int) { c.start += n }
+
+// Fill waits for more bytes.
+func (c *Conn) Fill() error {
+	c.end = copy(c.buf, c.Buffered())
+	c.start = 0
+	if c.end == len(c.buf) {
+		return fmt.Errorf("a reply does not fit the buffer of %d bytes", len(c.buf))
+	}
+	for {
+		n, err := c.socket.Read(c.buf[c.end:])
+		if n > 0 {
+			c.end += n
+			c.progressed = true
+			return nil
+		}
+		if !c.shouldRetry(err) {
+			return fmt.Errorf("waiting for a reply: %w", err)
+		}
+	}
+}
+
+// Line consumes a line that is not empty and returns it without its CRLF.
+func (c *Conn) Line() ([]byte, error) {
+	for {
+		data := c.Buffered()
+		if i := bytes.IndexByte(data, '\n'); i >= 0 {
+			if i < 2 || data[i-1] != '\r' {
+				return nil, fmt.Errorf("malformed line %.80q", data[:i+1])
+			}
+			c.Discard(i + 1)
+			return data[:i-1], nil
+		}
+		if err := c.Fill(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Payload consumes n bytes and the CRLF after them, and returns the n bytes.
+func (c *Conn) Payload(n int) ([]byte, error) {
+	if n < 0 || n > len(c.buf) {
+		return nil, fmt.Errorf("a payload of %d bytes does not fit the buffer of %d", n, len(c.buf))
+	}
+	for c.end-c.start < n+2 {
+		if err := c.Fill(); err != nil {
+			return nil, err
+		}
+	}
+	data := c.Buffered()
+	if data[n] != '\r' || data[n+1] != '\n' {
+		return nil, fmt.Errorf("no CRLF after a payload of %d bytes", n)
+	}
+	c.Discard(n + 2)
+	return data[:n], nil
+}
+
+func (c *Conn) shouldRetry(err error) bool {
+	return errors.Is(err, os.ErrDeadlineExceeded) && c.extendDeadline()
+}
+
+func (c *Conn) extendDeadline() bool {
+	if !c.progressed {
+		return false
+	}
+	c.progressed = false
+	return c.socket.SetDeadline(time.Now().Add(stallLimit)) == nil
+}

@@ -1,0 +1,98 @@
+// Command bench measures Sluice beside its peers and prints the results as
+// Markdown. It needs Linux. README.md describes its use and method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"github.com/sluice/sluice/bench/internal/servers"
+	"github.com/sluice/sluice/bench/internal/suite"
+)
+
+// allCases lists the cases in the order they run.
+func allCases(r rig) []suite.Case {
+	return append(publishCases(r),
+		workCase(r),
+		rangeCase(r),
+		drainCase(r),
+		idleCase(r),
+		connectionsCase(r),
+		backlogCase(r),
+	)
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	o, err := parseOptions(args, stderr)
+	if err != nil {
+		return err
+	}
+	r := rig{options: o, servers: servers.All()}
+	if o.addr != "" {
+		running, err := servers.Running(o.addr)
+		if err != nil {
+			return fmt.Errorf("-addr: %w", err)
+		}
+		r.servers = []servers.Server{running}
+	}
+	cases, err := o.choose(allCases(r))
+	if err != nil {
+		return err
+	}
+	report, progress := log.New(stdout, "", 0), log.New(stderr, "", log.Ltime)
+	if o.list {
+		for _, c := range cases {
+			report.Printf("%-12s %s", c.Name, c.Title)
+		}
+		return nil
+	}
+	if err := servers.PrepareDataDir(o.dir); err != nil {
+		return fmt.Errorf("-dir: %w", err)
+	}
+
+	report.Print(r.preamble(cases))
+	var results []suite.Result
+	var failures error
+	for _, c := range cases {
+		result := suite.Run(ctx, c, o.rounds, progress)
+		if ctx.Err() != nil {
+			return errors.Join(failures, errors.New("interrupted"))
+		}
+		report.Print(result.Markdown())
+		results, failures = append(results, result), errors.Join(failures, result.Err())
+	}
+	report.Print(suite.Targets(results))
+	return failures
+}
+
+func (r rig) preamble(cases []suite.Case) string {
+	text := fmt.Sprintf("# Benchmark\n\n%d cores (%s), shared by server and load generator. Rounds: %d, of %v after a warm-up of %v.\n"+
+		"Figures are medians; ± is the farthest round.\n\n",
+		runtime.NumCPU(), runtime.GOARCH, r.rounds, r.window.Duration, r.window.Warmup)
+	entered := entrantNames(cases)
+	for _, s := range r.servers {
+		if slices.Contains(entered, s.Name) {
+			text += "- " + s.Name + ": " + s.About + "\n"
+		}
+	}
+	return text + "\n"
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"github.com/sluice/sluice/bench/internal/jetstream"
+	"github.com/sluice/sluice/bench/internal/meter"
+	"github.com/sluice/sluice/bench/internal/resp"
+	"github.com/sluice/sluice/bench/internal/servers"
+	"github.com/sluice/sluice/bench/internal/suite"
+)
+
+// A rig is what cases are built from.
+type rig struct {
+	options
+	servers []servers.Server
+}
+
+// A trial is one run on a fresh server. Connections made with its context close when it ends.
+type trial func(context.Context, *servers.Instance) (meter.Sample, error)
+
+// trials is a case's workload in each protocol that can express it.
+type trials map[servers.Protocol]trial
+
+// entrants enters every server whose protocol has a trial.
+func (r rig) entrants(byProtocol trials) (entrants []suite.Entrant) {
+	for _, server := range r.servers {
+		if t, ok := byProtocol[server.Protocol]; ok {
+			entrants = append(entrants, r.entrant(server, t))
+		}
+	}
+	return entrants
+}
+
+func (r rig) entrant(server servers.Server, t trial) suite.Entrant {
+	return suite.Entrant{Name: server.Name, Run: func(ctx context.Context) (sample meter.Sample, err error) {
+		// With a thread for every core, Go's scheduler spins on the server's.
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(1, runtime.NumCPU()/2)))
+		runtime.GC()
+		ctx, closeConnections := context.WithCancel(ctx)
+		defer closeConnections()
+		err = server.Use(ctx, r.dir, func(instance *servers.Instance) (err error) {
+			sample, err = t(ctx, instance)
+			return err
+		})
+		return sample, err
+	}}
+}
+
+// overRESP gives a trial a session, and cleans up after it on a server that stays.
+func overRESP(run func(context.Context, *servers.Instance, *resp.Session) (meter.Sample, error)) trial {
+	return func(ctx context.Context, server *servers.Instance) (meter.Sample, error) {
+		session, err := resp.Open(ctx, server.Addr)
+		if err != nil {
+			return meter.Sample{}, err
+		}
+		if server.Owned() {
+			return run(ctx, server, session)
+		}
+		if server.Process, err = session.Process(); err != nil {
+			return meter.Sample{}, err
+		}
+		sample, err := run(ctx, server, session)
+		return sample, errors.Join(err, session.DeleteKeys())
+	}
+}
+
+// overJetStream gives a trial a session.
+func overJetStream(run func(context.Context, *servers.Instance, *jetstream.Session) (meter.Sample, error)) trial {
+	return func(ctx context.Context, server *servers.Instance) (meter.Sample, error) {
+		session, err := jetstream.Open(ctx, server.Addr)
+		if err != nil {
+			return meter.Sample{}, err
+		}
+		return run(ctx, server, session)
+	}
+}
+
+// floors are the least ratios that Sluice should reach.
+type floors struct{ lands, tuned float64 }
+
+// goals are the two usual comparisons.
+func goals(syncing, redisDefaults floors) []suite.Goal {
+	return []suite.Goal{
+		{Against: servers.FastestSyncing(), Lands: syncing.lands, Tuned: syncing.tuned},
+		{Against: servers.RedisDefaults(), Lands: redisDefaults.lands, Tuned: redisDefaults.tuned},
+	}
+}
