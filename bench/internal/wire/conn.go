@@ -24,7 +24,7 @@ const (
 
 // Conn is for one goroutine. A slice it returns is valid until its next read.
 type Conn struct {
-	socket     net.Conn
+	socket     *socket
 	unwatch    func() bool
 	buf        []byte
 	start, end int
@@ -35,9 +35,13 @@ type Conn struct {
 
 // Dial connects to addr. The connection closes when ctx ends.
 func Dial(ctx context.Context, addr string, bufferSize int) (*Conn, error) {
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
+	}
+	socket, err := newSocket(tcp.(*net.TCPConn))
+	if err != nil {
+		return nil, errors.Join(err, tcp.Close())
 	}
 	c := &Conn{socket: socket, buf: make([]byte, bufferSize), progressed: true}
 	c.unwatch = context.AfterFunc(ctx, func() { _ = socket.Close() })
@@ -53,13 +57,14 @@ func (c *Conn) Close() {
 
 // Send writes all of p.
 func (c *Conn) Send(p []byte) error {
-	for {
-		n, err := c.socket.Write(p)
-		if err == nil || !c.shouldRetry(err) {
+	for len(p) > 0 {
+		n, err := c.socket.transmit(p)
+		if err != nil && !c.shouldRetry(err) {
 			return err
 		}
 		p = p[n:]
 	}
+	return nil
 }
 
 // Buffered returns the bytes that have arrived and are not yet consumed.
@@ -76,7 +81,7 @@ func (c *Conn) Fill() error {
 		return fmt.Errorf("a reply does not fit the buffer of %d bytes", len(c.buf))
 	}
 	for {
-		n, err := c.socket.Read(c.buf[c.end:])
+		n, err := c.socket.receive(c.buf[c.end:])
 		if n > 0 {
 			c.end += n
 			c.progressed = true

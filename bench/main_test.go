@@ -1,0 +1,39 @@
+package main
+
+import (
+	"io"
+	"strings"
+	"testing"
+)
+
+// With -list nothing is started or dialled, even if a check lets the flags through.
+func TestBadFlagsAreNamed(t *testing.T) {
+	for flags, want := range map[string]string{
+		"-cases 9x9":                        `no case is named "9x9"`,
+		"-servers memcached":                `no server is named "memcached"`,
+		"-servers nats-sync -cases xrange":  "none of the chosen servers",
+		"-addr 127.0.0.1:1 -cases backlog":  "none of the chosen servers",
+		"-addr 192.0.2.1:6379":              "not a loopback address",
+		"-addr example.invalid:6379":        "not a loopback address",
+		"-addr 127.0.0.1:1 -servers sluice": "exclude each other",
+		"-duration 0":                       "-duration",
+		"-backlog 10":                       "-pending",
+		"8x64":                              "-cases",
+	} {
+		err := run(t.Context(), strings.Fields("-list "+flags), io.Discard, io.Discard)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want an error with %q", flags, err, want)
+		}
+	}
+}
+
+func TestChosenCasesKeepTheirOrder(t *testing.T) {
+	var out strings.Builder
+	if err := run(t.Context(), []string{"-list", "-cases", "work,1x1"}, &out, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	lines := strings.Split(strings.TrimSpace(out.String()), "\n")
+	if len(lines) != 2 || !strings.HasPrefix(lines[0], "1x1 ") || !strings.HasPrefix(lines[1], "work ") {
+		t.Fatalf("listed %q", lines)
+	}
+}
