@@ -20,7 +20,9 @@ func (d *Disk) Create(name string) (disk.File, error) {
 		if d.isOpen(name) {
 			return errOpen
 		}
-		node.handles++
+		if !d.off { // A call that is cut short returns no handle.
+			node.handles++
+		}
 		d.change(nameChange{node: node, to: name})
 		return nil
 	})
