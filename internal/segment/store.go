@@ -119,6 +119,13 @@ func (s *Store) check(id FileID) error {
 	return nil
 }
 
+// Files is how many there are, needed or not.
+func (s *Store) Files() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.files)
+}
+
 // Size is the disk space that the files take.
 func (s *Store) Size() (size int64) {
 	s.mu.Lock()

@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/internal/disk"
+	"github.com/sluice/sluice/internal/journal"
+	"github.com/sluice/sluice/internal/segment"
+)
+
+// view is the state at one position, to be read without the lock.
+type view struct {
+	checkpoint
+	streams []*stream
+	// partitions are the live ones, and logs their frozen logs, in the same order.
+	partitions []*partition
+	logs       []*segment.Log
+	written    int64
+	freed      int64
+}
+
+// freeze copies only the streams that have changed since the last time.
+func (e *Engine) freeze() *view {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	st := &e.state
+	v := &view{written: e.journal.Written(), freed: st.freed, streams: make([]*stream, 0, len(st.streams))}
+	v.position, v.lastStream, v.removed = e.last, st.lastStream, st.removed
+	for _, name := range slices.Sorted(maps.Keys(st.namespaces)) {
+		st.namespaces[name].byID.Scan(func(_ streamID, s *stream) bool {
+			if s.frozen == nil {
+				s.frozen = s.snapshot()
+			}
+			v.streams, v.partitions = append(v.streams, s.frozen), append(v.partitions, s.partitions...)
+			return true
+		})
+	}
+	return v
+}
+
+func (st *state) sortedStreams() []*stream {
+	return slices.SortedFunc(maps.Values(st.streams), func(a, b *stream) int { return cmp.Compare(a.id, b.id) })
+}
+
+// snapshot has only what a checkpoint stores.
+func (s *stream) snapshot() *stream {
+	frozen := &stream{
+		id: s.id, key: s.key, options: s.options, expiresAt: s.expiresAt, removed: s.removed,
+		idempotent: s.idempotent.snapshot(), partitions: make([]*partition, len(s.partitions)),
+	}
+	for i, p := range s.partitions {
+		frozen.partitions[i] = &partition{log: p.log.Snapshot(), sequence: p.sequence, reserved: p.reserved}
+	}
+	for _, g := range s.groups {
+		copied := &group{name: g.name, lanes: make([]*lane, len(g.lanes))}
+		for i, l := range g.lanes {
+			if l != nil {
+				copied.lanes[i] = l.snapshot()
+			}
+		}
+		frozen.groups = append(frozen.groups, copied)
+	}
+	return frozen
+}
+
+func (l *lane) snapshot() *lane {
+	frozen := &lane{cursor: l.cursor, pending: l.pending.Snapshot(), turns: l.turns}
+	for _, c := range l.owners {
+		if c != nil {
+			copied := *c
+			frozen.owners = append(frozen.owners, &copied)
+		}
+	}
+	return frozen
+}
+
+// checkpoint moves hot messages to a segment file and stores the state, so that
+// the journal up to here can be reused.
+func (s *storage) checkpoint(ctx context.Context) error {
+	e := s.engine
+	s.lastTry = time.Now()
+	v := e.freeze()
+	flushed, size, err := s.publish(ctx, v)
+	if err == nil {
+		s.published, s.moreToFree = v.checkpoint, flushed.MoreToFree
+		e.journal.Release(v.position)
+		// Free space has to be measured before the hot blocks stop counting against it.
+		s.reserve.probe()
+	} else if errors.Is(err, disk.ErrNoSpace) {
+		s.reserve.release()
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	defer e.relieve()
+	if err != nil {
+		s.noteFailure(ctx, v, err)
+		return err
+	}
+	for i, log := range flushed.Changed {
+		if p := v.partitions[i]; e.state.streams[p.stream.id] != nil {
+			wasCold := p.log.Cold()
+			p.log.Adopt(&log)
+			e.state.chargeLog(p)
+			s.moreToFree = s.moreToFree || !wasCold && p.log.Span().Start != log.Span().Start
+		} else {
+			s.moreToFree = true
+		}
+	}
+	e.store.Retire(v.manifest)
+	e.state.freed -= v.freed
+	// A large state is stored less often, so that storing it stays a fraction of the work.
+	s.covered, s.every, s.checkpointErr = v.written, max(s.unit, size), nil
+	s.checkpoints++
+	e.tx.commit()
+	return nil
+}
+
+// noteFailure needs the engine's lock.
+func (s *storage) noteFailure(ctx context.Context, v *view, err error) {
+	e := s.engine
+	for _, p := range v.partitions {
+		p.stream.frozen = nil
+	}
+	if errors.Is(err, segment.ErrSyncFailed) {
+		e.fail(err)
+		return
+	}
+	e.store.Retire(s.published.manifest)
+	if s.checkpointErr == nil && ctx.Err() == nil {
+		e.options.Logger.Error("a checkpoint failed and will be tried again", "error", err)
+	}
+	s.checkpointErr = err
+}
+
+func (s *storage) publish(ctx context.Context, v *view) (flushed segment.Flushed, size int64, err error) {
+	e := s.engine
+	for _, frozen := range v.streams {
+		for _, p := range frozen.partitions {
+			v.logs = append(v.logs, &p.log)
+		}
+	}
+	options := segment.FlushOptions{BlockSize: e.state.blockSize, RewriteBudget: s.unit}
+	if s.checkpointErr != nil {
+		options.RewriteBudget = 0
+	}
+	if flushed, err = e.store.Flush(v.logs, options); err != nil {
+		return flushed, 0, err
+	}
+	for i, log := range flushed.Changed {
+		*v.logs[i] = log
+	}
+	v.manifest = flushed.Manifest
+	if err := journal.Wait(ctx, e.journal, v.position); err != nil {
+		return flushed, 0, err
+	}
+	size, err = v.write(s.dir, v.streams)
+	return flushed, size, err
+}

@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/engine/pending"
+)
+
+// effect is an outcome, as the journal records it.
+type effect interface {
+	kind() effectKind
+	code(c *coder)
+	apply(st *state)
+}
+
+type effectKind uint8
+
+// These numbers are stored: add new ones at the end.
+const (
+	kindStreamCreated effectKind = 1 + iota
+	kindStreamConfigured
+	kindStreamDeleted
+	kindStreamRenamed
+	kindExpirySet
+	kindAppended
+	kindRemoved
+	kindSequenceSet
+	kindReserved
+	kindReservationSkipped
+	kindIdempotencyConfigured
+	kindIdempotentRecorded
+	kindIdempotentRepeated
+	kindIdempotentExpired
+	kindLaneCreated
+	kindLaneMoved
+	kindLaneDestroyed
+	kindConsumerCreated
+	kindConsumerDeleted
+	kindDelivered
+	kindPendingSet
+	kindPendingDropped
+)
+
+func newEffect(kind effectKind) effect {
+	switch kind {
+	case kindStreamCreated:
+		return new(streamCreated)
+	case kindStreamConfigured:
+		return new(streamConfigured)
+	case kindStreamDeleted:
+		return new(streamDeleted)
+	case kindStreamRenamed:
+		return new(streamRenamed)
+	case kindExpirySet:
+		return new(expirySet)
+	case kindAppended:
+		return new(appended)
+	case kindRemoved:
+		return new(removed)
+	case kindSequenceSet:
+		return new(sequenceSet)
+	case kindReserved:
+		return new(reserved)
+	case kindReservationSkipped:
+		return new(reservationSkipped)
+	case kindIdempotencyConfigured:
+		return new(idempotencyConfigured)
+	case kindIdempotentRecorded:
+		return new(idempotentRecorded)
+	case kindIdempotentRepeated:
+		return new(idempotentRepeated)
+	case kindIdempotentExpired:
+		return new(idempotentExpired)
+	case kindLaneCreated:
+		return new(laneCreated)
+	case kindLaneMoved:
+		return new(laneMoved)
+	case kindLaneDestroyed:
+		return new(laneDestroyed)
+	case kindConsumerCreated:
+		return new(consumerCreated)
+	case kindConsumerDeleted:
+		return new(consumerDeleted)
+	case kindDelivered:
+		return new(delivered)
+	case kindPendingSet:
+		return new(pendingSet)
+	case kindPendingDropped:
+		return new(pendingDropped)
+	}
+	return nil
+}
+
+// replay applies the effects of one journal record.
+func (st *state) replay(record []byte) error {
+	c := &coder{Codec: codec.Decoder(record), state: st}
+	var commonest appended
+	for len(c.Buffer()) > 0 {
+		var kind effectKind
+		codec.Number(&c.Codec, &kind)
+		var e effect = &commonest
+		if kind != kindAppended {
+			if e = newEffect(kind); e == nil {
+				return fmt.Errorf("unknown effect %d", kind)
+			}
+		}
+		if e.code(c); c.Err() != nil {
+			return fmt.Errorf("effect %d: %w", kind, c.Err())
+		}
+		e.apply(st)
+	}
+	return nil
+}
+
+// coder is a codec that also stores references to parts of the state. Decoding
+// fails if one does not exist, and leaves it nil.
+type coder struct {
+	codec.Codec
+	state *state
+}
+
+// require fails a decoder whose input contradicts the state.
+func (c *coder) require(ok bool) bool {
+	if !ok {
+		c.Fail(codec.ErrMalformed)
+	}
+	return c.Err() == nil
+}
+
+func (c *coder) stream(s **stream) {
+	if !c.Decoding() {
+		codec.Number(&c.Codec, &(*s).id)
+		return
+	}
+	var id streamID
+	codec.Number(&c.Codec, &id)
+	*s = c.state.streams[id]
+	c.require(*s != nil)
+}
+
+func (c *coder) partition(p **partition) {
+	if !c.Decoding() {
+		c.stream(&(*p).stream)
+		codec.Number(&c.Codec, &(*p).index)
+		return
+	}
+	var s *stream
+	var index uint32
+	c.stream(&s)
+	codec.Number(&c.Codec, &index)
+	if c.require(s != nil && int(index) < len(s.partitions)) {
+		*p = s.partitions[index]
+	}
+}
+
+func (c *coder) lane(l **lane) {
+	if !c.Decoding() {
+		c.partition(&(*l).partition)
+		c.String(&(*l).group.name)
+		return
+	}
+	var p *partition
+	var name string
+	c.partition(&p)
+	if c.String(&name); c.Err() == nil {
+		*l = p.lane(name)
+		c.require(*l != nil)
+	}
+}
+
+// knownOwner requires a decoded owner to be a consumer of l, or nobody.
+func (c *coder) knownOwner(l *lane, owner pending.Owner) {
+	if c.Decoding() && c.Err() == nil {
+		c.require(owner == 0 || int(owner) < len(l.owners) && l.owners[owner] != nil)
+	}
+}
+
+func (c *coder) key(k *Key) {
+	c.String(&k.Namespace)
+	c.String(&k.Name)
+}

@@ -1,0 +1,218 @@
+package engine
+
+import (
+	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/message"
+	"github.com/sluice/sluice/internal/segment"
+)
+
+type streamCreated struct {
+	id  streamID
+	key Key
+}
+
+func (*streamCreated) kind() effectKind { return kindStreamCreated }
+
+func (e *streamCreated) code(c *coder) {
+	codec.Number(&c.Codec, &e.id)
+	c.key(&e.key)
+	c.require(e.id > c.state.lastStream && c.state.named(e.key.Namespace, e.key.Name) == nil)
+}
+
+func (e *streamCreated) apply(st *state) {
+	s := &stream{id: e.id, key: e.key, options: defaultStreamOptions(), idempotent: newIdempotency()}
+	st.lastStream = e.id
+	st.link(s)
+	st.growPartitions(s)
+}
+
+type streamConfigured struct {
+	stream  *stream
+	options StreamOptions
+}
+
+func (*streamConfigured) kind() effectKind { return kindStreamConfigured }
+
+func (e *streamConfigured) code(c *coder) {
+	c.stream(&e.stream)
+	streamOptionTable.code(c, &e.options)
+}
+
+func (e *streamConfigured) apply(st *state) {
+	e.stream.options = e.options
+	st.growPartitions(e.stream)
+}
+
+type streamDeleted struct {
+	stream *stream
+	reason Removal
+}
+
+func (*streamDeleted) kind() effectKind { return kindStreamDeleted }
+
+func (e *streamDeleted) code(c *coder) {
+	c.stream(&e.stream)
+	e.reason.code(c)
+}
+
+func (e *streamDeleted) apply(st *state) {
+	for _, p := range e.stream.partitions {
+		st.remove(p, p.log.Span(), e.reason)
+		st.chargeLog(p)
+	}
+	st.unlink(e.stream)
+	st.charge(e.stream, -e.stream.footprint)
+}
+
+func (r *Removal) code(c *coder) {
+	codec.Number(&c.Codec, r)
+	c.require(*r < removalKinds)
+}
+
+type streamRenamed struct {
+	stream *stream
+	to     Key
+}
+
+func (*streamRenamed) kind() effectKind { return kindStreamRenamed }
+
+func (e *streamRenamed) code(c *coder) {
+	c.stream(&e.stream)
+	c.key(&e.to)
+	c.require(c.state.named(e.to.Namespace, e.to.Name) == nil)
+}
+
+func (e *streamRenamed) apply(st *state) {
+	st.unlink(e.stream)
+	e.stream.key = e.to
+	st.link(e.stream)
+}
+
+type expirySet struct {
+	stream *stream
+	at     message.Millis
+}
+
+func (*expirySet) kind() effectKind { return kindExpirySet }
+
+func (e *expirySet) code(c *coder) {
+	c.stream(&e.stream)
+	codec.Number(&c.Codec, &e.at)
+}
+
+func (e *expirySet) apply(st *state) {
+	st.unlink(e.stream)
+	e.stream.expiresAt = e.at
+	st.link(e.stream)
+}
+
+type appended struct {
+	partition *partition
+	id        message.ID
+	time      message.Millis
+	payload   []byte
+}
+
+func (*appended) kind() effectKind { return kindAppended }
+
+func (e *appended) code(c *coder) {
+	if c.partition(&e.partition); c.Err() == nil {
+		e.id.Code(&c.Codec, e.partition.lastID)
+		codec.Delta(&c.Codec, &e.time, e.partition.log.LastTime())
+		c.Bytes(&e.payload)
+	}
+}
+
+func (e *appended) apply(st *state) {
+	p := e.partition
+	p.log.Append(e.id, e.time, e.payload, st.blockSize)
+	p.lastID = e.id
+	p.added++
+	if p.log.HotFootprint() != p.hot {
+		st.chargeLog(p)
+	}
+	if p.lanesAhead {
+		p.skipLanesAhead()
+	}
+}
+
+// skipLanesAhead moves past the last message the cursors whose ID is not before it.
+func (p *partition) skipLanesAhead() {
+	p.lanesAhead = false
+	for l := range p.lanes {
+		if !l.lastID.Less(p.lastID) {
+			l.moveTo(cursor{p.log.Span().End, l.lastID, l.read})
+		}
+	}
+}
+
+type removed struct {
+	partition *partition
+	reason    Removal
+	spans     []segment.Span
+	// deletedID is the greatest ID that was deleted by name, if any.
+	deletedID message.ID
+}
+
+func (*removed) kind() effectKind { return kindRemoved }
+
+func (e *removed) code(c *coder) {
+	if c.partition(&e.partition); c.Err() != nil {
+		return
+	}
+	e.reason.code(c)
+	e.deletedID.Code(&c.Codec, message.ID{})
+	var base segment.Mark
+	for i := range codec.Slice(&c.Codec, &e.spans) {
+		e.spans[i].Code(&c.Codec, base)
+		base = e.spans[i].End
+	}
+}
+
+func (e *removed) apply(st *state) {
+	p := e.partition
+	for _, span := range e.spans {
+		st.remove(p, span, e.reason)
+	}
+	if p.maxDeletedID.Less(e.deletedID) {
+		p.maxDeletedID = e.deletedID
+	}
+	st.chargeLog(p)
+}
+
+func (st *state) remove(p *partition, span segment.Span, reason Removal) {
+	cold := p.log.Cold()
+	gone := p.log.Remove(span)
+	p.stream.removed[reason] += gone.Messages
+	st.removed[reason] += gone.Messages
+	if cold {
+		st.freed += gone.Bytes
+	}
+}
+
+type sequenceSet struct {
+	partition *partition
+	sequence
+}
+
+func (*sequenceSet) kind() effectKind { return kindSequenceSet }
+
+func (e *sequenceSet) code(c *coder) {
+	c.partition(&e.partition)
+	e.sequence.code(c)
+}
+
+func (e *sequenceSet) apply(*state) {
+	p := e.partition
+	if e.lastID.Less(p.lastID) {
+		p.log.Rewind(e.lastID)
+		p.lanesAhead = true
+	}
+	p.sequence = e.sequence
+}
+
+func (s *sequence) code(c *coder) {
+	s.lastID.Code(&c.Codec, message.ID{})
+	s.maxDeletedID.Code(&c.Codec, message.ID{})
+	codec.Number(&c.Codec, &s.added)
+}

@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"errors"
+
+	"github.com/sluice/sluice/internal/segment"
+)
+
+// Errors of operations. They may be wrapped with details; use errors.Is.
+var (
+	ErrClosed = errors.New("broker is closed")
+	// ErrFailed wraps the write or sync failure that stopped the broker.
+	ErrFailed   = errors.New("broker has stopped after a disk failure")
+	ErrDiskFull = errors.New("the disk is full")
+	ErrNoMemory = errors.New("the memory budget is used up")
+	ErrTooLarge = errors.New("too large")
+
+	ErrNoStream    = errors.New("no such stream")
+	ErrNoGroup     = errors.New("no such group")
+	ErrGroupExists = errors.New("group already exists")
+	ErrNoMessage   = errors.New("no such message")
+	// ErrOption is a wrong option name or value.
+	ErrOption = errors.New("invalid option")
+	// ErrPartition is a whole stream named where one partition is needed, or the
+	// reverse, or a name that a partition has.
+	ErrPartition = errors.New("wrong partition")
+
+	ErrIDTooSmall   = errors.New("the ID is not above the stream's last one")
+	ErrIDsExhausted = errors.New("the stream has used its last possible ID")
+	// The ways in which SetLastID can contradict the stream.
+	ErrIDBelowMessage   = errors.New("the ID is below that of a message")
+	ErrIDBelowDeleted   = errors.New("the ID is below that of a deleted message")
+	ErrAddedBelowLength = errors.New("the count of added messages is below the length")
+	// ErrIdempotencyConflict means that an idempotent ID already names another message.
+	ErrIdempotencyConflict = errors.New("the idempotent ID belongs to another message")
+)
+
+var (
+	errThrottled = errors.New("producers wait for a checkpoint")
+	// errRehearsed ends an operation that cannot go on without its own effects.
+	errRehearsed = errors.New("only rehearsed")
+)
+
+// IsRetry reports whether an operation changed nothing and needs something
+// that the engine fetches without its lock. Return such an error to Do, which
+// calls again when the operation can get further.
+func IsRetry(err error) bool {
+	return err != nil && (errors.Is(err, segment.ErrCold) || errors.Is(err, errThrottled))
+}

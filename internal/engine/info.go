@@ -1,0 +1,253 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sluice/sluice/internal/engine/pending"
+	"github.com/sluice/sluice/internal/message"
+)
+
+// StreamInfo is a stream's options and counters, over all its partitions.
+type StreamInfo struct {
+	Options StreamOptions
+	// Length and Bytes measure the messages that it has.
+	Length, Bytes int64
+	// Backlog is what the slowest group has not acknowledged, or Length with no group.
+	Backlog int64
+	Groups  int
+	Added   int64
+	Removed Removals
+}
+
+// Counter is a figure with the name that users see.
+type Counter struct {
+	Name  string
+	Value int64
+}
+
+// Counters lists the figures.
+func (i *StreamInfo) Counters() []Counter {
+	counters := []Counter{{"length", i.Length}, {"bytes", i.Bytes}, {"backlog", i.Backlog}, {"groups", int64(i.Groups)}, {"added", i.Added}}
+	for reason, n := range i.Removed {
+		counters = append(counters, Counter{"removed-" + Removal(reason).String(), n})
+	}
+	return counters
+}
+
+// Stream describes a whole stream.
+func (tx *Tx) Stream(key Key) (StreamInfo, error) {
+	s, err := tx.openStream(key)
+	if err != nil {
+		return StreamInfo{}, err
+	}
+	info := StreamInfo{Options: s.options, Groups: len(s.groups), Removed: s.removed}
+	for _, p := range s.partitions {
+		info.Length += p.log.Live().Messages
+		info.Bytes += p.log.Live().Bytes
+		info.Added += p.added
+	}
+	if len(s.groups) == 0 {
+		info.Backlog = info.Length
+	}
+	for _, g := range s.groups {
+		var backlog int64
+		for _, l := range g.lanes {
+			if l != nil {
+				backlog += l.waiting().Messages + int64(l.pending.Len())
+			}
+		}
+		info.Backlog = max(info.Backlog, backlog)
+	}
+	return info, nil
+}
+
+// Partitions is how many a stream has.
+func (tx *Tx) Partitions(key Key) (int, error) {
+	s, err := tx.openStream(key)
+	if err != nil {
+		return 0, err
+	}
+	return len(s.partitions), nil
+}
+
+// PartitionInfo describes one partition.
+type PartitionInfo struct {
+	Length, Added        int64
+	LastID, MaxDeletedID message.ID
+	// Oldest and Newest are zero if Length is.
+	Oldest, Newest message.Stored
+	Groups         int
+	Idempotency    IdempotencyInfo
+}
+
+// Partition describes one partition.
+func (tx *Tx) Partition(key Key) (info PartitionInfo, err error) {
+	p, err := tx.openPartition(key)
+	if err != nil {
+		return info, err
+	}
+	m := &p.stream.idempotent
+	info = PartitionInfo{
+		Length: p.log.Live().Messages, Added: p.added, LastID: p.lastID, MaxDeletedID: p.maxDeletedID,
+		Idempotency: IdempotencyInfo{m.IdempotencyOptions, len(m.producers), m.tracked, m.added, m.duplicates},
+	}
+	for range p.lanes {
+		info.Groups++
+	}
+	if info.Oldest, err = tx.oldest(p); err == nil {
+		info.Newest, err = tx.newest(p)
+	}
+	return info, err
+}
+
+// GroupInfo describes a group in one partition.
+type GroupInfo struct {
+	Name      string
+	Consumers int
+	// Pending includes Released. FirstPending and LastPending are zero if it is.
+	Pending, Released         int
+	FirstPending, LastPending message.ID
+	LastID                    message.ID
+	// Read is how many messages were ever added up to LastID, or UnknownCount.
+	Read int64
+	// Lag is how many messages the group has not been given.
+	Lag int64
+}
+
+func (l *lane) info() GroupInfo {
+	info := GroupInfo{
+		Name: l.group.name, Consumers: len(l.consumers), Pending: l.pending.Len(), Released: l.releasedCount(),
+		LastID: l.lastID, Read: l.read, Lag: l.waiting().Messages,
+	}
+	if info.Pending > 0 {
+		info.FirstPending, info.LastPending = l.pending.Seek(message.ID{}).Entry().ID, l.pending.Last().ID
+	}
+	return info
+}
+
+// Groups describes a partition's groups, by name.
+func (tx *Tx) Groups(key Key) (groups []GroupInfo, err error) {
+	p, err := tx.openPartition(key)
+	if err != nil {
+		return nil, err
+	}
+	for l := range p.lanes {
+		groups = append(groups, l.info())
+	}
+	return groups, nil
+}
+
+// Group describes one group in a partition.
+func (tx *Tx) Group(key Key, group string) (GroupInfo, error) {
+	l, err := tx.openLane(key, group)
+	if err != nil {
+		return GroupInfo{}, err
+	}
+	return l.info(), nil
+}
+
+// ConsumerInfo describes a consumer in one partition.
+type ConsumerInfo struct {
+	Name    string
+	Pending int
+	// SeenAt is when it last asked for messages. ActiveAt is when it last got any, or 0.
+	SeenAt, ActiveAt message.Millis
+}
+
+// Consumers describes a group's consumers, by name.
+func (tx *Tx) Consumers(key Key, group string) (consumers []ConsumerInfo, err error) {
+	l, err := tx.openLane(key, group)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.consumers)) {
+		c := l.consumers[name]
+		consumers = append(consumers, ConsumerInfo{name, c.pending, c.seenAt, c.activeAt})
+	}
+	return consumers, nil
+}
+
+// Pending describes a delivery that has not been acknowledged.
+type Pending struct {
+	ID       message.ID
+	Consumer string
+	// DeliveredAt is 0 if the entry is Released.
+	DeliveredAt message.Millis
+	Deliveries  int64
+	// Released means that it has no consumer.
+	Released bool
+	// Gone means that its message has been removed.
+	Gone bool
+}
+
+func (l *lane) describe(e *pending.Entry) Pending {
+	described := Pending{ID: e.ID, Deliveries: e.Deliveries, Released: e.Owner == 0, Gone: !l.partition.log.IsLive(e.At.Offset)}
+	if e.Owner != 0 {
+		described.Consumer, described.DeliveredAt = l.owners[e.Owner].name, e.Time
+	}
+	return described
+}
+
+// PendingFilter picks pending entries.
+type PendingFilter struct {
+	First, Last message.ID
+	Limit       int
+	// MinIdle leaves out entries that their owner got more recently.
+	MinIdle message.Millis
+	// Consumer, if HasConsumer, leaves out everyone else's.
+	Consumer    string
+	HasConsumer bool
+}
+
+// Pending lists a group's pending entries, by ID.
+func (tx *Tx) Pending(key Key, group string, filter PendingFilter) (list []Pending, err error) {
+	l, err := tx.openLane(key, group)
+	if err != nil {
+		return nil, err
+	}
+	entries := l.pending.From(filter.First)
+	if filter.HasConsumer {
+		c := l.consumers[filter.Consumer]
+		if c == nil || c.pending == 0 {
+			return nil, nil
+		}
+		entries = l.pending.OwnedFrom(c.owner, filter.First)
+	}
+	for e := range entries {
+		if len(list) >= filter.Limit || filter.Last.Less(e.ID) {
+			break
+		}
+		if e.Owner == 0 || filter.MinIdle <= 0 || tx.now-e.Time >= filter.MinIdle {
+			list = append(list, l.describe(e))
+		}
+	}
+	return list, nil
+}
+
+// Stats describes the whole engine.
+type Stats struct {
+	InMemory bool
+	Streams  int
+	Removed  Removals
+	// DiskFull means that producers are being refused.
+	DiskFull bool
+	// SegmentBytes is the disk space of stored messages.
+	SegmentBytes int64
+	// Checkpoints counts those since the engine opened.
+	Checkpoints int64
+	// CheckpointErr is why the latest one failed, if it did.
+	CheckpointErr error
+}
+
+// Stats describes the whole engine.
+func (tx *Tx) Stats() Stats {
+	e := tx.engine
+	tx.depends = tx.Position()
+	stats := Stats{InMemory: e.storage == nil, Streams: len(e.state.streams), Removed: e.state.removed}
+	if s := e.storage; s != nil {
+		stats.DiskFull, stats.SegmentBytes = s.full(1), e.store.Size()
+		stats.Checkpoints, stats.CheckpointErr = s.checkpoints, s.checkpointErr
+	}
+	return stats
+}

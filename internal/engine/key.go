@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// MaxNameLength bounds the names of streams, groups, consumers and producers.
+const MaxNameLength = 64 << 10
+
+// Key names a stream. If the stream has several partitions, the name
+// "stream/2" means its partition 2. The default namespace is "".
+type Key struct {
+	Namespace, Name string
+	// partition is one more than the partition that was asked for by number.
+	partition int
+}
+
+// Partition names a partition of the stream k, however many it has.
+func (k Key) Partition(index int) Key {
+	k.partition = index + 1
+	return k
+}
+
+func (k Key) stream() Key { return Key{Namespace: k.Namespace, Name: k.Name} }
+
+func (k Key) clone() Key {
+	return Key{Namespace: strings.Clone(k.Namespace), Name: strings.Clone(k.Name)}
+}
+
+func checkName(what, name string) error {
+	if len(name) > MaxNameLength {
+		return fmt.Errorf("%w: a %s name of %d bytes is over the limit of %d", ErrTooLarge, what, len(name), MaxNameLength)
+	}
+	return nil
+}
+
+// find resolves a key to a stream, and to a partition unless the key names the
+// whole of a stream with several.
+func (tx *Tx) find(key Key) (*stream, *partition) {
+	if s := tx.findStream(key.Namespace, key.Name); s != nil {
+		switch {
+		case key.partition > len(s.partitions):
+			return nil, nil
+		case key.partition > 0:
+			return s, s.partitions[key.partition-1]
+		case len(s.partitions) > 1:
+			return s, nil
+		}
+		return s, s.partitions[0]
+	}
+	if slash := strings.LastIndexByte(key.Name, '/'); slash >= 0 && key.partition == 0 {
+		index, err := strconv.Atoi(key.Name[slash+1:])
+		if s := tx.findStream(key.Namespace, key.Name[:slash]); err == nil && s != nil &&
+			index >= 0 && index < len(s.partitions) && s.partitions[index].name == key.Name {
+			return s, s.partitions[index]
+		}
+	}
+	return nil, nil
+}
+
+// findStream makes the reply depend on what it finds, or on its absence.
+func (tx *Tx) findStream(namespace, name string) *stream {
+	s := tx.engine.state.named(namespace, name)
+	if s != nil && s.expiresAt != 0 && s.expiresAt < tx.now {
+		direct := tx.loader.Direct
+		tx.deleteStream(s, RemovedExpired)
+		s, tx.loader.Direct = nil, direct
+	}
+	if s == nil {
+		tx.seeNames()
+		return nil
+	}
+	tx.depends = max(tx.depends, s.syncedAt)
+	return s
+}
+
+// seeNames makes the reply depend on which streams exist.
+func (tx *Tx) seeNames() { tx.depends = max(tx.depends, tx.engine.namesSyncedAt) }
+
+// openPartition begins an operation on one partition.
+func (tx *Tx) openPartition(key Key) (*partition, error) {
+	tx.begin()
+	s, p := tx.find(key)
+	if s == nil {
+		return nil, ErrNoStream
+	}
+	if p == nil {
+		return nil, errSeveralPartitions(s)
+	}
+	return p, nil
+}
+
+func errSeveralPartitions(s *stream) error {
+	last := len(s.partitions) - 1
+	return fmt.Errorf("%w: stream %.128q has %d partitions, so name one of %.128q to %.128q",
+		ErrPartition, s.key.Name, last+1, s.partitions[0].name, s.partitions[last].name)
+}
+
+// openPartitions begins an operation on one partition, or on all of a stream's.
+func (tx *Tx) openPartitions(key Key) ([]*partition, error) {
+	tx.begin()
+	s, p := tx.find(key)
+	if s == nil {
+		return nil, ErrNoStream
+	}
+	return s.only(p), nil
+}
+
+// only is p alone, or every partition if p is nil.
+func (s *stream) only(p *partition) []*partition {
+	if p == nil {
+		return s.partitions
+	}
+	return s.partitions[p.index : p.index+1]
+}
+
+// openStream begins an operation on a whole stream.
+func (tx *Tx) openStream(key Key) (*stream, error) {
+	tx.begin()
+	return tx.wholeStream(key)
+}
+
+func (tx *Tx) wholeStream(key Key) (*stream, error) {
+	s, _ := tx.find(key.stream())
+	if s == nil {
+		return nil, ErrNoStream
+	}
+	if s.key.Name != key.Name {
+		return nil, fmt.Errorf("%w: %.128q is a partition of stream %.128q", ErrPartition, key.Name, s.key.Name)
+	}
+	return s, nil
+}
+
+// openLane begins an operation on a group in one partition.
+func (tx *Tx) openLane(key Key, group string) (*lane, error) {
+	p, err := tx.openPartition(key)
+	if err != nil {
+		return nil, err
+	}
+	if l := p.lane(group); l != nil {
+		return l, nil
+	}
+	return nil, ErrNoGroup
+}

@@ -1,0 +1,225 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/internal/disk"
+	"github.com/sluice/sluice/internal/journal"
+	"github.com/sluice/sluice/internal/segment"
+)
+
+const (
+	// maxUnit is the journal's growth between checkpoints, unless the disk or the
+	// memory budget is small. Other sizes are multiples of it.
+	maxUnit = 32 << 20
+	minUnit = 1 << 20
+	// throttleAt is how many checkpoints behind the segments may fall.
+	throttleAt = 3
+	// probeEvery is how soon a full disk, or one that has room again, is noticed.
+	probeEvery = 250 * time.Millisecond
+	// reclaimEvery bounds how long removed messages keep their space on a quiet broker.
+	reclaimEvery = 5 * time.Second
+)
+
+// storage decides when to checkpoint, and when producers have to wait or stop.
+type storage struct {
+	engine  *Engine
+	dir     disk.Dir
+	reserve reserve
+	unit    int64
+	// due wakes the goroutine that checkpoints.
+	due chan struct{}
+
+	// The engine's lock guards these.
+	// covered is the journal's Written at the latest checkpoint.
+	covered       int64
+	every         int64
+	checkpoints   int64
+	checkpointErr error
+
+	// Only the goroutine that checkpoints uses these.
+	published  checkpoint
+	moreToFree bool
+	lastTry    time.Time
+}
+
+func (e *Engine) recover(dir disk.Dir) error {
+	space, err := dir.Space()
+	if err != nil {
+		return err
+	}
+	unit := cmp.Or(e.options.Tuning.CheckpointEvery, max(minUnit, min(maxUnit, space.Total/64, e.memory.limit/32)))
+	s := &storage{engine: e, dir: dir, unit: unit, every: unit, due: make(chan struct{}, 1), lastTry: time.Now()}
+	s.reserve = reserve{dir: dir, size: (throttleAt + 1) * unit, logger: e.options.Logger}
+	found, err := readCheckpoint(dir, &s.published, &e.state)
+	if err != nil {
+		return err
+	}
+	cacheSize := unit / 2
+	if e.options.Tuning.NoCache {
+		cacheSize = 0
+	}
+	e.store, err = segment.OpenStore(dir, s.published.manifest, cacheSize, func(err error) {
+		e.options.Logger.Error("stored messages cannot be read", "error", err)
+	})
+	if err != nil {
+		return err
+	}
+	if !found && e.store.Files() > 0 {
+		return &disk.DamageError{Path: dir.Path(checkpointName), Reason: "the file is missing"}
+	}
+	if err := s.replay(found); err != nil {
+		return err
+	}
+	if !found {
+		// From here on, a missing checkpoint or journal is damage and not a new directory.
+		if _, err := s.published.write(dir, nil); err != nil {
+			return errors.Join(err, e.journal.Close())
+		}
+	}
+	// Hot blocks and the cache are bounded by these sizes, so they are charged once.
+	e.memory.used.Add(throttleAt*unit + cacheSize)
+	e.storage, s.moreToFree = s, len(s.published.manifest) > 0
+	s.tidy()
+	return nil
+}
+
+func (s *storage) replay(mustExist bool) (err error) {
+	e := s.engine
+	e.last = s.published.position
+	options := journal.Options{
+		FileSize:  max(4*disk.BlockSize, s.unit/4/disk.BlockSize*disk.BlockSize),
+		Spares:    4 * throttleAt,
+		MustExist: mustExist,
+		OnNoSpace: func() {
+			s.reserve.release()
+			s.wake()
+		},
+	}
+	e.journal, err = journal.Open(s.dir, options, e.last, func(at journal.Position, record []byte) error {
+		if err := e.state.replay(record); err != nil {
+			return fmt.Errorf("%w: journal record %d in %s: %w", disk.ErrDamaged, at, s.dir.Path(""), err)
+		}
+		e.last = at
+		return nil
+	})
+	if err == nil {
+		e.journal.Release(s.published.position)
+	}
+	return err
+}
+
+// behind is what a checkpoint would take off the journal or out of memory,
+// whichever is more. It needs the engine's lock.
+func (s *storage) behind() int64 {
+	return max(s.engine.journal.Written()-s.covered, s.engine.state.hot)
+}
+
+func (s *storage) noteGrowth() {
+	if s.behind() >= s.every {
+		s.wake()
+	}
+}
+
+func (s *storage) wake() {
+	select {
+	case s.due <- struct{}{}:
+	default:
+	}
+}
+
+// full reports whether size more bytes of messages would eat into the reserve.
+func (s *storage) full(size int64) bool {
+	return s.engine.state.hot+size > s.reserve.spare.Load()
+}
+
+// needDisk refuses or delays producers, so that the rest can go on.
+func (tx *Tx) needDisk(size int64) error {
+	s := tx.engine.storage
+	switch {
+	case tx.mode == rehearsing:
+		tx.planned.disk += size
+	case tx.mode == atomically:
+	case s.full(size):
+		return fmt.Errorf("%w: new messages are refused until there is room; reading, acknowledging and deleting go on", ErrDiskFull)
+	case s.behind() >= throttleAt*s.every:
+		if s.checkpointErr != nil {
+			return fmt.Errorf("new messages are refused until a checkpoint succeeds: %w", s.checkpointErr)
+		}
+		s.wake()
+		return errThrottled
+	}
+	return nil
+}
+
+func (s *storage) run(ctx context.Context) {
+	probe := time.NewTicker(probeEvery)
+	defer probe.Stop()
+	for {
+		due := s.due
+		if s.checkpointErr != nil {
+			due = nil // a failure is tried again at the pace of the probe
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-due:
+		case <-probe.C:
+		}
+		if s.wanted() {
+			_ = s.checkpoint(ctx) // it logs its failure and keeps it for producers
+		}
+		s.tidy()
+	}
+}
+
+func (s *storage) wanted() bool {
+	e := s.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	since, toFree := time.Since(s.lastTry), e.state.freed > 0 || s.moreToFree
+	switch {
+	case e.stopped() != nil:
+		return false
+	case s.behind() >= s.every || s.checkpointErr != nil:
+		return true
+	case s.full(s.unit):
+		return since >= probeEvery && (toFree || e.state.hot > 0 || s.behind() >= s.unit/4)
+	}
+	return toFree && since >= reclaimEvery
+}
+
+func (s *storage) tidy() {
+	if err := s.engine.store.Sweep(); err != nil {
+		s.engine.options.Logger.Warn("cannot delete an unused segment file", "error", err)
+	}
+	s.reserve.probe()
+}
+
+func (s *storage) close() error {
+	e := s.engine
+	e.mu.Lock()
+	failure, changed := e.failure, e.last != s.published.position
+	e.mu.Unlock()
+	var err error
+	if failure == nil && changed {
+		// The journal has everything, so giving up costs only a longer start.
+		const patience = 10 * time.Second
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		if err = s.checkpoint(ctx); err == nil {
+			err = e.store.Sweep()
+		} else if errors.Is(err, disk.ErrNoSpace) {
+			err = nil
+		}
+	}
+	if closeErr := e.journal.Close(); failure == nil {
+		failure = closeErr
+	}
+	e.store.Close()
+	return errors.Join(failure, err, s.dir.Close())
+}
