@@ -22,7 +22,7 @@ type Journal interface {
 
 // Budget is the memory that large backlogs are charged to.
 type Budget interface {
-	TryReserve(bytes int64) bool
+	TryCharge(bytes int64) bool
 	Release(bytes int64)
 }
 

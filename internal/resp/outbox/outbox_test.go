@@ -53,7 +53,7 @@ type budget struct {
 	used  atomic.Int64
 }
 
-func (b *budget) TryReserve(n int64) bool {
+func (b *budget) TryCharge(n int64) bool {
 	if b.used.Add(n) > b.limit {
 		b.Release(n)
 		return false

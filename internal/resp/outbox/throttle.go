@@ -66,7 +66,7 @@ func (o *Outbox) awaitProgress(period time.Duration) bool {
 func (o *Outbox) excess() int64 { return max(0, o.queued-o.sent-SoftLimit) }
 
 func (o *Outbox) charge() bool {
-	if !o.budget.TryReserve(o.excess() - o.charged) {
+	if !o.budget.TryCharge(o.excess() - o.charged) {
 		return false
 	}
 	o.charged = o.excess()

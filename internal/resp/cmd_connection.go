@@ -1,0 +1,131 @@
+package resp
+
+import (
+	"math"
+
+	"github.com/sluice/sluice/internal/engine"
+)
+
+// redisVersion is the release whose behaviour is followed. Clients choose features by it.
+const redisVersion = "8.8.0"
+
+func connectionCommands() []*command {
+	return []*command{
+		{name: "hello", arity: -1, flags: fast, summary: "Chooses the protocol version and describes the server.", prepare: hello},
+		{name: "ping", arity: -1, flags: fast, summary: "Answers PONG, or with its argument.", prepare: ping},
+		{name: "echo", arity: 2, flags: fast, summary: "Answers with its argument.", prepare: echo},
+		{name: "select", arity: 2, flags: fast | rehearsed, summary: "Switches to another database.", prepare: selectDatabase},
+		{name: "quit", arity: -1, flags: fast | immediate, summary: "Closes the connection.", prepare: quit},
+		{name: "reset", arity: 1, flags: fast | immediate, summary: "Makes the connection as good as new.", prepare: reset},
+	}
+}
+
+func hello(c *conn, args arguments) (action, error) {
+	var version int64
+	if len(args) > 1 {
+		var err error
+		if version, err = parseIntOr(args[1], replyError("ERR Protocol version is not an integer or out of range")); err != nil {
+			return nil, err
+		}
+		if version != 2 && version != 3 {
+			return nil, replyError("NOPROTO unsupported protocol version")
+		}
+	}
+	name, err := parseHelloOptions(args[min(2, len(args)):])
+	if err != nil {
+		return nil, err
+	}
+	return func(*engine.Tx) (reply, error) {
+		if name != nil {
+			c.profile.name = string(name)
+		}
+		if version != 0 {
+			c.profile.protocol = version
+		}
+		protocol := c.profile.protocol
+		return func(w *encoder) {
+			w.RESP3 = protocol == 3
+			w.Map(7)
+			w.Field("server").String("redis")
+			w.Field("version").String(redisVersion)
+			w.Field("proto").Int(protocol)
+			w.Field("id").Int(c.id)
+			w.Field("mode").String("standalone")
+			w.Field("role").String("master")
+			w.Field("modules").Array(0)
+		}, nil
+	}, nil
+}
+
+// parseHelloOptions returns the name to set, if any. As in a Redis without
+// passwords, the default user is let in with any.
+func parseHelloOptions(options arguments) (name []byte, err error) {
+	known := true
+	for len(options) > 0 {
+		switch {
+		case is(options[0], "auth") && len(options) >= 3:
+			known, options = string(options[1]) == "default", options[3:]
+		case is(options[0], "setname") && len(options) >= 2:
+			name, options = options[1], options[2:]
+			if err := checkLabel("Client names", name); err != nil {
+				return nil, err
+			}
+		default:
+			return nil, errorf("ERR Syntax error in HELLO option '%s'", clip(options[0]))
+		}
+	}
+	if !known {
+		return nil, replyError("WRONGPASS invalid username-password pair or user is disabled.")
+	}
+	return name, nil
+}
+
+func ping(c *conn, args arguments) (action, error) {
+	switch len(args) {
+	case 1:
+		return func(*engine.Tx) (reply, error) { return func(w *encoder) { w.Status("PONG") }, nil }, nil
+	case 2:
+		return echo(c, args)
+	}
+	return nil, wrongArity("ping")
+}
+
+func echo(_ *conn, args arguments) (action, error) {
+	return just(func(w *encoder) { w.Bulk(args[1]) }), nil
+}
+
+func selectDatabase(c *conn, args arguments) (action, error) {
+	db, err := parseInt(args[1])
+	switch {
+	case err != nil:
+		return nil, err
+	case db < math.MinInt32 || db > math.MaxInt32:
+		return nil, errorf("ERR value is out of range, value must between %d and %d", math.MinInt32, math.MaxInt32)
+	case db < 0 || db >= databases:
+		return nil, replyError("ERR DB index is out of range")
+	}
+	return func(*engine.Tx) (reply, error) {
+		c.useDatabase(int(db))
+		return okReply, nil
+	}, nil
+}
+
+func quit(c *conn, _ arguments) (action, error) {
+	c.last = true
+	return just(okReply), nil
+}
+
+func reset(c *conn, _ arguments) (action, error) {
+	c.discardQueue()
+	c.replies = repliesOn
+	return func(*engine.Tx) (reply, error) {
+		c.unwatch()
+		c.stopTracking()
+		c.useDatabase(0)
+		c.profile.name, c.profile.protocol = "", 2
+		return func(w *encoder) {
+			w.RESP3 = false
+			w.Status("RESET")
+		}, nil
+	}, nil
+}
