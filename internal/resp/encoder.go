@@ -18,6 +18,7 @@ type encoder struct {
 	muted bool
 	// failure drops everything from now on.
 	failure error
+	idText  []byte
 }
 
 func (w *encoder) heard() bool { return !w.muted && w.failure == nil }
@@ -52,8 +53,8 @@ func (w *encoder) abandon(err error) {
 func (w *encoder) count(n int) { w.Int(int64(n)) }
 
 func (w *encoder) id(id message.ID) {
-	var text [41]byte
-	w.Bulk(id.Append(text[:0]))
+	w.idText = id.Append(w.idText[:0])
+	w.Bulk(w.idText)
 }
 
 func array[T any](w *encoder, items []T, write func(T)) {

@@ -53,6 +53,11 @@ type setup struct {
 	tcp    bool
 }
 
+// onDisk has tiny blocks and no cache, so that reads after a restart are cold.
+func onDisk(dir disk.Dir) setup {
+	return setup{dir: dir, engine: engine.Options{Tuning: engine.Tuning{BlockSize: 256, NoCache: true}}}
+}
+
 type testServer struct {
 	*Server
 	t    testing.TB

@@ -10,9 +10,12 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/sluice/sluice/internal/disk/disktest"
 )
 
-// TestScripts runs the conversations in testdata, on a simulated clock.
+// TestScripts runs the conversations in testdata, on a simulated clock, in
+// memory and then on a disk.
 //
 //	== title              starts a case, on an empty server
 //	A COMMAND             connection A sends it; any reply but an error will do
@@ -27,21 +30,23 @@ func TestScripts(t *testing.T) {
 		t.Fatal("no scripts", err)
 	}
 	for _, file := range files {
-		forEachCase(t, file, func(t *testing.T, lines []string) {
-			synctest.Test(t, func(t *testing.T) { runScript(t, setup{}.start(t).dial, lines) })
-		})
+		for _, lines := range readCases(t, file) {
+			t.Run(filepath.Base(file)+"/"+lines[0], func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) { runScript(t, setup{}.start(t).dial, lines[1:]) })
+				synctest.Test(t, func(t *testing.T) { runScript(t, onDisk(disktest.New(1)).start(t).dial, lines[1:]) })
+			})
+		}
 	}
 }
 
-func forEachCase(t *testing.T, file string, run func(t *testing.T, lines []string)) {
+// readCases returns the lines of each case, its title first.
+func readCases(t testing.TB, file string) (cases [][]string) {
 	text, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	for _, script := range strings.Split("\n"+string(text), "\n== ")[1:] {
-		lines := strings.Split(strings.TrimSpace(script), "\n")
-		t.Run(filepath.Base(file)+"/"+lines[0], func(t *testing.T) { run(t, lines[1:]) })
+		cases = append(cases, strings.Split(strings.TrimSpace(script), "\n"))
 	}
+	return cases
 }
 
 // settleTime passes on the simulated clock only once every goroutine is idle.

@@ -1,0 +1,186 @@
+package resp
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"log/slog"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/resp/outbox"
+)
+
+func text(size int) string { return strings.Repeat("x", size) }
+
+func smallBudget() setup { return setup{engine: engine.Options{MemoryBudget: engine.MinMemoryBudget}} }
+
+func TestMalformedRequestsEndOnlyTheirConnection(t *testing.T) {
+	for request, want := range map[string]string{
+		"*1\r\n$16777217\r\n":    "invalid bulk length: 16777217 is over the limit of 16777216 bytes (see --max-message-size)",
+		"*1048577\r\n":           "invalid multibulk length: 1048577 is over the limit of 1048576 arguments",
+		"*1\r\n\r\n":             "expected '$', got ' '",
+		text(maxInline) + "\r\n": "too big inline request",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := setup{}.start(t)
+			c := s.connect()
+			c.write([]byte("XADD log 1 n 1\r\n" + request + "XADD log 2 n 2\r\n"))
+			c.expect("1-0", "error ERR Protocol error: "+want, "closed")
+			s.connect().do("XLEN log", "1")
+		})
+	}
+}
+
+func TestSenderOfAnOversizedRequestHearsWhy(t *testing.T) {
+	c := setup{tcp: true, engine: engine.Options{MaxMessageSize: 1 << 20}}.start(t).connect()
+	_, _ = c.Write(encode("XADD log * body " + text(8<<20))) // only the reply matters
+	c.expect("error ERR Protocol error: invalid bulk length: ...")
+}
+
+func TestWebRequestRunsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := setup{}.start(t)
+		c, start := s.connect(), time.Now()
+		c.write([]byte("GET / HTTP/1.1\r\nXADD log 1 n 1\r\nHost: localhost\r\n\r\nXADD log 2 n 2\r\n"))
+		c.expect("closed")
+		if time.Since(start) > lingerQuiet {
+			t.Error("closed only after", time.Since(start))
+		}
+		s.connect().do("XLEN log", "0")
+	})
+}
+
+func TestClientLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := setup{server: Options{MaxClients: 1}}.start(t)
+		first := s.connect()
+		first.do("PING", "PONG")
+		s.connect().expect("error ERR max number of clients reached", "closed")
+		must(t, first.Close())
+		synctest.Wait()
+		s.connect().do("INFO stats", "...rejected_connections:1...")
+	})
+}
+
+func TestBuffersAreChargedAndGivenBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := smallBudget().start(t)
+		memory, c := s.engine.Memory(), s.connect()
+		c.do("MULTI", "OK")
+		c.do("ECHO "+text(1<<20), "QUEUED")
+		if memory.Used() < 2<<20-2*allowance {
+			t.Error("the input and the queue cost only", memory.Used())
+		}
+		c.do("DISCARD", "OK")
+		time.Sleep(3 * shrinkEvery)
+		if memory.Used() != 0 {
+			t.Error("an idle connection still costs", memory.Used())
+		}
+
+		for memory.TryCharge(1 << 10) {
+		}
+		c.do("MULTI", "OK")
+		c.do("ECHO "+text(allowance/2), "QUEUED")
+		c.do("ECHO "+text(allowance*3/4), "error OOM the memory budget has no room for the queued commands")
+		c.do("EXEC", "error EXECABORT")
+		c.do("ECHO "+text(1<<20), "error OOM the server has no memory to spare for a request this large")
+		c.expect("closed")
+	})
+}
+
+func TestTransactionLimits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := setup{}.start(t)
+		c, echo := s.connect(), encode("ECHO "+text(1<<20))
+		c.do("MULTI", "OK")
+		for range maxQueuedBytes>>20 - 1 {
+			c.write(echo)
+			c.expect("QUEUED")
+		}
+		c.write(echo)
+		c.expect("error ERR the queued commands would take more than the limit of 67108864 bytes")
+		c.do("EXEC", "error EXECABORT")
+
+		watch := []string{"WATCH"}
+		for i := range maxWatchBytes / interestCost("") {
+			watch = append(watch, fmt.Sprint(i))
+		}
+		c.do(strings.Join(watch, " "), "error ERR the watched keys would take more than ...")
+		c.send("MULTI", "EXEC")
+		c.expect("OK", "nil")
+		must(t, c.Close())
+		synctest.Wait()
+		if used := s.engine.Memory().Used(); used != 0 {
+			t.Error("still charged:", used)
+		}
+	})
+}
+
+func TestPipelineWrittenBeforeAnythingIsRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const n = 5000
+		c, value := setup{}.start(t).connect(), text(1000)
+		c.write(bytes.Repeat(encode("ECHO "+value), n))
+		c.expect(slices.Repeat([]string{value}, n)...)
+	})
+}
+
+func TestClientThatStopsReading(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		o := smallBudget()
+		o.server.Logger = slog.New(slog.NewTextHandler(&log, nil))
+		s := o.start(t)
+		other, stuck := s.connect(), s.connect()
+		other.do("XADD log 1 body "+text(500_000), "1-0")
+		time.Sleep(3 * shrinkEvery)
+		before := s.engine.Memory().Used()
+		stuck.write(bytes.Repeat(encode("XRANGE log - +"), 50))
+		time.Sleep(time.Second)
+		if backlog := s.client(2).out.Backlog(); backlog <= outbox.SoftLimit || backlog > engine.MinMemoryBudget {
+			t.Error("backlog:", backlog)
+		}
+		other.do("XLEN log", "1")
+		time.Sleep(2 * time.Minute)
+		other.do("INFO clients", "...connected_clients:1\r\n...")
+		if used := s.engine.Memory().Used(); used != before {
+			t.Errorf("charged %d, and %d before", used, before)
+		}
+		s.close()
+		if !strings.Contains(log.String(), outbox.ErrStalled.Error()) {
+			t.Error("log:", log.String())
+		}
+	})
+}
+
+func TestIdleConnectionsAreCheap(t *testing.T) {
+	inUse := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		const n, limit = 100, 16 << 10
+		s, request := setup{}.start(t), bytes.Repeat(encode("XADD log MAXLEN 1 * body "+text(100)), 500)
+		before := inUse()
+		for range n {
+			nc := s.dial()
+			go func() { _, _ = io.Copy(io.Discard, nc) }()
+			_, err := nc.Write(request)
+			must(t, err)
+			time.Sleep(time.Millisecond)
+		}
+		s.connect().do("DEL log", "1")
+		time.Sleep(3 * shrinkEvery)
+		if each := (inUse() - before) / n; each > limit+8<<10 { // io.Copy has a buffer too
+			t.Error("bytes for each connection:", each)
+		}
+	})
+}
