@@ -208,13 +208,29 @@ func (tx *Tx) afterAppend(p *partition, lanesWereAhead bool) error {
 	return tx.enforceLimits(p)
 }
 
-// payloadOverhead is allowed beyond the size limit for a payload's framing, so
-// that a body of exactly the limit fits.
-const payloadOverhead = 64 << 10
+// CheckMessageSize refuses a message with more of the user's own bytes than max-message-size.
+func (e *Engine) CheckMessageSize(size int64) error {
+	if limit := e.options.MaxMessageSize; size > limit {
+		return fmt.Errorf("%w: a message of %d bytes is over max-message-size %v", ErrTooLarge, size, units.Size(limit))
+	}
+	return nil
+}
 
+// CheckBatchSize refuses a batch that would hold the lock, or memory, for too long.
+func (e *Engine) CheckBatchSize(count int, size int64) error {
+	const maxCount, maxSize = 1 << 20, 256 << 20
+	if limit := max(e.options.MaxMessageSize, min(maxSize, e.memory.limit/4)); count > maxCount || size > limit {
+		return fmt.Errorf("%w: a batch of %d messages and %d bytes is over the limit of %d and %v", ErrTooLarge, count, size, maxCount, units.Size(limit))
+	}
+	return nil
+}
+
+// checkSize allows for a payload's framing and field names, so that a body of
+// exactly the limit fits.
 func (tx *Tx) checkSize(payload message.Payload) error {
-	if limit := tx.engine.options.MaxMessageSize; int64(len(payload)) > limit+payloadOverhead {
-		return fmt.Errorf("%w: a message of %d bytes is over max-message-size %v", ErrTooLarge, len(payload), units.Size(limit))
+	const overhead = 4 << 10
+	if size := int64(len(payload)); size > tx.engine.options.MaxMessageSize+overhead {
+		return tx.engine.CheckMessageSize(size)
 	}
 	return nil
 }

@@ -161,6 +161,8 @@ type ReleaseOptions struct {
 	Deliveries int64
 	// Force also takes messages that are not pending.
 	Force bool
+	// Owner, if set, leaves the entries that this consumer does not hold.
+	Owner string
 }
 
 // Release takes pending entries from their owners, for any consumer to claim at
@@ -180,7 +182,7 @@ func (tx *Tx) Release(key Key, group string, ids []message.ID, options ReleaseOp
 func (tx *Tx) release(l *lane, ids []message.ID, forced []segment.Span, options ReleaseOptions) (released int) {
 	for i, id := range ids {
 		e, ok := l.entryOrForced(id, forced, i)
-		if !ok {
+		if !ok || options.Owner != "" && (e.Owner == 0 || l.owners[e.Owner].name != options.Owner) {
 			continue
 		}
 		switch e.Owner, e.Time = 0, 0; options.Count {

@@ -62,13 +62,22 @@ func (tx *Tx) Stream(key Key) (StreamInfo, error) {
 	return info, nil
 }
 
-// Partitions is how many a stream has.
-func (tx *Tx) Partitions(key Key) (int, error) {
-	s, err := tx.openStream(key)
+// Layout is the partitions that a key stands for: Count of them, from First.
+type Layout struct {
+	Stream Key
+	// Identity differs between a stream and a later one of the same name.
+	Identity     uint64
+	First, Count int
+}
+
+// Layout resolves a key.
+func (tx *Tx) Layout(key Key) (Layout, error) {
+	partitions, err := tx.openPartitions(key)
 	if err != nil {
-		return 0, err
+		return Layout{}, err
 	}
-	return len(s.partitions), nil
+	first := partitions[0]
+	return Layout{first.stream.key, uint64(first.stream.id), first.index, len(partitions)}, nil
 }
 
 // PartitionInfo describes one partition.
@@ -145,6 +154,22 @@ func (tx *Tx) Group(key Key, group string) (GroupInfo, error) {
 		return GroupInfo{}, err
 	}
 	return l.info(), nil
+}
+
+// GroupTotals describes a group over all its partitions.
+type GroupTotals struct {
+	// Waiting has not been delivered. Pending has, and is not acknowledged.
+	Waiting, Pending int64
+}
+
+// GroupTotals describes a group in one partition, or in all of a stream's.
+func (tx *Tx) GroupTotals(key Key, group string) (totals GroupTotals, err error) {
+	lanes, err := tx.openLanes(key, group)
+	for _, l := range lanes {
+		totals.Waiting += l.waiting().Messages
+		totals.Pending += int64(l.pending.Len())
+	}
+	return totals, err
 }
 
 // ConsumerInfo describes a consumer in one partition.

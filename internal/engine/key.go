@@ -19,7 +19,9 @@ type Key struct {
 
 // Partition names a partition of the stream k, however many it has.
 func (k Key) Partition(index int) Key {
-	k.partition = index + 1
+	if k.partition = index + 1; index < 0 || index > MaxPartitions {
+		k.partition = MaxPartitions + 1 // which no stream has
+	}
 	return k
 }
 
@@ -63,7 +65,7 @@ func (tx *Tx) find(key Key) (*stream, *partition) {
 // findStream makes the reply depend on what it finds, or on its absence.
 func (tx *Tx) findStream(namespace, name string) *stream {
 	s := tx.engine.state.named(namespace, name)
-	if s != nil && s.expiresAt != 0 && s.expiresAt < tx.now {
+	if s != nil && s.expired(tx.now) {
 		direct := tx.loader.Direct
 		tx.deleteStream(s, RemovedExpired)
 		s, tx.loader.Direct = nil, direct

@@ -60,7 +60,7 @@ func (tx *Tx) createStream(key Key) (*stream, error) {
 		return nil, err
 	}
 	if key.partition > 1 {
-		return nil, fmt.Errorf("%w: stream %.128q has no partition %d", ErrPartition, key.Name, key.partition-1)
+		return nil, fmt.Errorf("%w: stream %.128q has no partition of that number", ErrPartition, key.Name)
 	}
 	if err := tx.needMemory(shareGrowth, streamCost+partitionCost+int64(len(key.Name))); err != nil {
 		return nil, err
@@ -87,6 +87,12 @@ func (tx *Tx) deleteStream(s *stream, reason Removal) {
 func (tx *Tx) Exists(key Key) bool {
 	_, err := tx.openPartitions(key)
 	return err == nil
+}
+
+// CheckWhole fails unless a key names a whole stream.
+func (tx *Tx) CheckWhole(key Key) error {
+	_, err := tx.openStream(key)
+	return err
 }
 
 // Delete removes a stream with its messages and groups.
@@ -187,7 +193,7 @@ func (tx *Tx) Scan(namespace string, cursor uint64, limit int) (names []string, 
 				next = uint64(id)
 				return false
 			}
-			if s.expiresAt == 0 || s.expiresAt >= tx.now {
+			if !s.expired(tx.now) {
 				s.keys(s.partitions, func(key Key) { names = append(names, key.Name) })
 			}
 			return true
@@ -195,6 +201,21 @@ func (tx *Tx) Scan(namespace string, cursor uint64, limit int) (names []string, 
 	}
 	return names, next
 }
+
+// Streams lists the names of a namespace's streams, oldest first.
+func (tx *Tx) Streams(namespace string) (names []string) {
+	tx.seeNames()
+	if ns := tx.engine.state.namespaces[namespace]; ns != nil {
+		for _, s := range ns.byID.Values() {
+			if !s.expired(tx.now) {
+				names = append(names, s.key.Name)
+			}
+		}
+	}
+	return names
+}
+
+func (s *stream) expired(now message.Millis) bool { return s.expiresAt != 0 && s.expiresAt < now }
 
 // NamespaceInfo counts a namespace's streams.
 type NamespaceInfo struct {

@@ -16,8 +16,8 @@ type Setting struct {
 	Name, Value string
 }
 
-// none is how an option with no value is written.
-const none = "none"
+// None is how an option with no value is written.
+const None = "none"
 
 // option reads and writes one field of T as text.
 type option[T any] struct {
@@ -83,8 +83,14 @@ func (t *optionTable[T]) code(c *coder, values *T) {
 	}
 }
 
-// choiceOption has one of a few words, stored as its index.
-func choiceOption[T any, C ~uint8](name string, field func(*T) *C, words ...string) option[T] {
+// choice is one of a few words, held as its index.
+type choice interface {
+	~uint8
+	words() []string
+}
+
+func choiceOption[T any, C choice](name string, field func(*T) *C) option[T] {
+	words := C(0).words()
 	return option[T]{
 		name: name,
 		get:  func(t *T) string { return words[*field(t)] },
@@ -106,12 +112,12 @@ func limitOption[T any, N ~int64](name string, field func(*T) *N, parse func(str
 		name: name,
 		get: func(t *T) string {
 			if *field(t) == 0 {
-				return none
+				return None
 			}
 			return format(*field(t))
 		},
 		set: func(t *T, text string) (err error) {
-			if strings.EqualFold(text, none) {
+			if strings.EqualFold(text, None) {
 				*field(t) = 0
 			} else if *field(t), err = parse(text); err != nil {
 				return fmt.Errorf("%w, or none", err)

@@ -21,6 +21,9 @@ const (
 	DurabilityAsync
 )
 
+func (Durability) words() []string  { return []string{"sync", "async"} }
+func (d Durability) String() string { return d.words()[d] }
+
 // Retain says which messages a stream keeps.
 type Retain uint8
 
@@ -29,6 +32,9 @@ const (
 	RetainAll Retain = iota
 	RetainUnacked
 )
+
+func (Retain) words() []string  { return []string{"all", "unacked"} }
+func (r Retain) String() string { return r.words()[r] }
 
 // StreamOptions are a stream's settings. A limit of 0 is none. The limits apply
 // to each partition.
@@ -44,8 +50,8 @@ type StreamOptions struct {
 func defaultStreamOptions() StreamOptions { return StreamOptions{Partitions: 1} }
 
 var streamOptionTable = optionTable[StreamOptions]{"stream", defaultStreamOptions, []option[StreamOptions]{
-	choiceOption("durability", func(o *StreamOptions) *Durability { return &o.Durability }, "sync", "async"),
-	choiceOption("retain", func(o *StreamOptions) *Retain { return &o.Retain }, "all", "unacked"),
+	choiceOption("durability", func(o *StreamOptions) *Durability { return &o.Durability }),
+	choiceOption("retain", func(o *StreamOptions) *Retain { return &o.Retain }),
 	durationOption("max-age", func(o *StreamOptions) *time.Duration { return &o.MaxAge }),
 	sizeOption("max-bytes", func(o *StreamOptions) *units.Size { return &o.MaxBytes }),
 	countOption("max-len", func(o *StreamOptions) *int64 { return &o.MaxLen }),

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"container/list"
+	"context"
 
 	"github.com/sluice/sluice/internal/journal"
 	"github.com/sluice/sluice/internal/message"
@@ -55,6 +56,33 @@ func (tx *Tx) Wait(keys []Key, w *Waiter) {
 		}
 	}
 	tx.scheduleRetry(w)
+}
+
+// Until is Do for a request that may have to wait: it repeats try, as a Waiter
+// on keys, until that is done or ctx ends.
+func (e *Engine) Until(ctx context.Context, keys []Key, try func(*Tx) (done bool, err error)) (journal.Position, error) {
+	var w *Waiter
+	var woken chan struct{}
+	position, err := e.Do(ctx, func(tx *Tx) error {
+		done, err := try(tx)
+		if !done && err == nil {
+			woken = make(chan struct{})
+			w = &Waiter{Try: try, Wake: func() { close(woken) }}
+			tx.Wait(keys, w)
+		}
+		return err
+	})
+	if w == nil {
+		return position, err
+	}
+	select {
+	case <-woken:
+	case <-ctx.Done():
+		if e.Cancel(w) {
+			return position, ctx.Err()
+		}
+	}
+	return max(position, w.Position), w.Err
 }
 
 // Cancel ends a wait. It reports false if the wait was already over, in which

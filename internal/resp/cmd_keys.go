@@ -69,7 +69,7 @@ func deleteKeys(c *conn, args arguments) (action, error) {
 	return func(tx *engine.Tx) (reply, error) {
 		// A partition cannot be deleted, and a command that fails should change nothing.
 		for _, name := range args[1:] {
-			if _, err := tx.Partitions(c.key(name)); unlessMissing(err) != nil {
+			if err := tx.CheckWhole(c.key(name)); unlessMissing(err) != nil {
 				return nil, err
 			}
 		}

@@ -1,0 +1,188 @@
+package sluice
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/sluice/sluice/internal/engine"
+)
+
+// Messages joins the group as one consumer, and yields messages until ctx ends.
+// An error is the last thing yielded. When the loop ends, or the process does,
+// whatever it has not acknowledged goes to the group's other consumers.
+func (g *Group) Messages(ctx context.Context) iter.Seq2[*Delivery, error] {
+	return func(yield func(*Delivery, error) bool) {
+		open := true
+		err := g.consume(ctx, func(c *consumer) error {
+			for open {
+				d, err := c.next(ctx)
+				if err != nil {
+					return err
+				}
+				open = yield(d, nil)
+			}
+			return nil
+		})
+		if open {
+			yield(nil, err)
+		}
+	}
+}
+
+// Batches is Messages for up to size messages at a time. It does not wait for a batch to fill.
+func (g *Group) Batches(ctx context.Context, size int) iter.Seq2[Batch, error] {
+	return func(yield func(Batch, error) bool) {
+		if size < 1 {
+			yield(nil, fmt.Errorf("%w: the size of a batch must be at least 1, not %d", ErrOption, size))
+			return
+		}
+		open := true
+		err := g.consume(ctx, func(c *consumer) error {
+			for open {
+				if err := c.fetch(ctx, size); err != nil {
+					return err
+				}
+				batch := c.fetched
+				c.fetched = nil
+				open = yield(batch, nil)
+			}
+			return nil
+		})
+		if open {
+			yield(nil, err)
+		}
+	}
+}
+
+// consumer is one member of a group, for as long as a loop or a pool runs.
+type consumer struct {
+	group *Group
+	who   engine.Consumer
+	// stream is the whole stream, even if the group's handle names one partition.
+	stream engine.Key
+
+	// fetched has been delivered by the engine and not yet shown to the user.
+	fetched Batch
+	// ahead is how many next fetches at once, and fetchedAt when it last did.
+	ahead     int
+	fetchedAt time.Time
+	turn      int
+	parts     []fetchedPart
+	bytes     copier
+}
+
+type fetchedPart struct {
+	partition int
+	engine.Delivery
+}
+
+// consume runs use with a new consumer, which leaves the group even if use panics.
+func (g *Group) consume(ctx context.Context, use func(*consumer) error) (err error) {
+	c := &consumer{group: g, who: engine.Consumer{Group: g.name, Name: "go-" + rand.Text()[:12], Transient: true}}
+	err = g.commit(ctx, func(tx *engine.Tx) error {
+		if err := tx.CreateGroup(g.stream.key, g.name, Oldest().position(), true); err != nil && !errors.Is(err, ErrGroupExists) {
+			return err
+		}
+		layout, err := tx.Layout(g.stream.key)
+		c.stream = layout.Stream
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if left := c.leave(context.WithoutCancel(ctx)); err == nil {
+			err = left
+		}
+	}()
+	return g.named(use(c))
+}
+
+func (c *consumer) leave(ctx context.Context) error {
+	g := c.group
+	unseen := c.fetched.settler(g.stream.broker, release(engine.ReleaseOptions{Count: engine.CountUndone}))
+	return g.commit(ctx, func(tx *engine.Tx) error {
+		if err := unseen(tx); err != nil {
+			return err
+		}
+		return tx.EndConsumer(g.stream.key, c.who)
+	})
+}
+
+// next fetches as many messages at once as the user gets through in a moment: a
+// fast consumer shares each sync among many, and a slow one keeps none from the others.
+func (c *consumer) next(ctx context.Context) (*Delivery, error) {
+	const moment, maxAhead = 2 * time.Millisecond, 256
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if len(c.fetched) == 0 {
+		c.ahead = int(max(1, min(time.Duration(c.ahead)*moment/(time.Since(c.fetchedAt)+moment/2), maxAhead)))
+		if c.ahead < maxAhead && time.Since(c.fetchedAt) < moment/2 {
+			c.ahead++
+		}
+		if err := c.fetch(ctx, c.ahead); err != nil {
+			return nil, err
+		}
+		c.ahead, c.fetchedAt = len(c.fetched), time.Now()
+	}
+	d := &c.fetched[0]
+	c.fetched = c.fetched[1:]
+	return d, nil
+}
+
+// fetch waits for messages and puts them in c.fetched, even if it then fails.
+func (c *consumer) fetch(ctx context.Context, limit int) error {
+	g, total := c.group, 0
+	c.parts = c.parts[:0]
+	err := g.stream.broker.commitWhen(ctx, g.stream.key, func(tx *engine.Tx) (done bool, err error) {
+		total, err = c.take(tx, limit)
+		if total > 0 {
+			return true, nil // what stopped it will come up again
+		}
+		return false, err
+	})
+	c.fetched = make(Batch, 0, total)
+	for i := range c.parts {
+		part := &c.parts[i]
+		if readErr := c.unpack(part); err == nil {
+			err = readErr
+		}
+		part.Messages.Release()
+	}
+	return err
+}
+
+// take goes round the partitions, from after the one where it last stopped.
+func (c *consumer) take(tx *engine.Tx, limit int) (total int, err error) {
+	const maxBytes = 8 << 20
+	layout, err := tx.Layout(c.group.stream.key)
+	for i := 0; i < layout.Count && total < limit && err == nil; i++ {
+		c.turn = (c.turn + 1) % layout.Count
+		part := fetchedPart{partition: layout.First + c.turn}
+		options := engine.DeliverOptions{Limit: limit - total, Bytes: maxBytes / int64(layout.Count), Released: true}
+		if part.Delivery, err = tx.Deliver(layout.Stream.Partition(part.partition), c.who, options); part.Messages.Len() > 0 {
+			c.parts, total = append(c.parts, part), total+part.Messages.Len()
+		}
+	}
+	return total, err
+}
+
+func (c *consumer) unpack(part *fetchedPart) error {
+	for i := 0; part.Messages.Len() > 0; i++ {
+		n := len(c.fetched)
+		d := &c.fetched[:n+1][n]
+		if err := c.bytes.next(&d.Record, part.partition, &part.Messages); err != nil {
+			return err
+		}
+		if d.consumer, d.Attempt = c, 1; i < len(part.Pending) {
+			d.Attempt = max(part.Pending[i].Deliveries, part.Pending[i].Deliveries+1)
+		}
+		c.fetched = c.fetched[:n+1]
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/sluice/sluice"
+	"github.com/sluice/sluice/internal/units"
+	"github.com/sluice/sluice/internal/version"
+	"github.com/sluice/sluice/server"
+)
+
+// shutdownPatience is how long clients get to read their last replies.
+const shutdownPatience = 5 * time.Second
+
+type serve struct {
+	Config         configFile `default:"" placeholder:"FILE" help:"A TOML file with a key for each flag. Flags and the environment override it."`
+	Data           string     `default:"./sluice-data" help:"The data directory."`
+	InMemory       bool       `help:"Use no disk, and lose everything on exit."`
+	RESP           string     `name:"resp" default:"${resp}" help:"The address for Redis clients: host:port, a port, or off."`
+	Insecure       bool       `help:"Allow an address that other machines can reach. There is no authentication."`
+	MemoryBudget   units.Size `default:"1GiB" help:"The memory for groups, pending deliveries and buffers, and with --in-memory for messages."`
+	MaxMessageSize units.Size `placeholder:"16MiB" help:"The largest message."`
+}
+
+func (s *serve) Run(ctx context.Context, logger *slog.Logger) (err error) {
+	began := time.Now()
+	broker, err := s.open(logger)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, broker.Close()) }()
+	running, err := server.Start(broker, server.Options{RESP: s.RESP, Insecure: s.Insecure, Logger: logger})
+	if err != nil {
+		return err
+	}
+	storage := slog.String("data", s.Data)
+	if s.InMemory {
+		storage = slog.Bool("in-memory", true)
+	}
+	logger.Info("ready", "resp", running.RESPAddr(), storage, "version", version.String(), "took", time.Since(began).Round(time.Millisecond))
+	select {
+	case <-ctx.Done():
+	case <-running.Done():
+	}
+	logger.Info("shutting down")
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownPatience)
+	defer cancel()
+	if err = running.Shutdown(patience); errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, sluice.ErrFailed) {
+		logger.Warn("closed clients that had not read their replies")
+		return nil
+	}
+	return err
+}
+
+func (s *serve) open(logger *slog.Logger) (*sluice.Broker, error) {
+	options := []sluice.Option{sluice.MemoryBudget(int64(s.MemoryBudget)), sluice.MaxMessageSize(int64(s.MaxMessageSize)), sluice.Logger(logger)}
+	if s.InMemory {
+		return sluice.OpenMemory(options...)
+	}
+	broker, err := sluice.Open(s.Data, options...)
+	if err != nil && !errors.Is(err, sluice.ErrOption) && !errors.Is(err, sluice.ErrDamaged) {
+		return nil, fmt.Errorf("%w; choose another directory with --data", err)
+	}
+	return broker, err
+}
