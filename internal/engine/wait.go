@@ -126,7 +126,7 @@ func (tx *Tx) scheduleRetry(w *Waiter) {
 
 // signal has a partition's waiters tried at the end of the transaction.
 func (tx *Tx) signal(p *partition) {
-	if !p.signalled && tx.mode != rehearsing {
+	if !p.signalled && tx.mode != rehearsing && len(tx.engine.waitLists) > 0 {
 		p.signalled, tx.signalled = true, append(tx.signalled, p)
 	}
 }
@@ -137,13 +137,23 @@ func (tx *Tx) signalKey(key Key) {
 	}
 }
 
+// ServeWaiters lets waiters act on what has happened so far, ahead of the next
+// operation. Otherwise they do so when the transaction ends.
+func (tx *Tx) ServeWaiters() {
+	if len(tx.signalled)+len(tx.ready) > 0 {
+		loader, direct := tx.loader, tx.direct
+		tx.direct = false
+		tx.serveWaiters()
+		tx.loader, tx.direct = loader, direct
+	}
+}
+
 // serveWaiters goes on until waiters stop making each other ready.
 func (tx *Tx) serveWaiters() {
 	for len(tx.signalled)+len(tx.ready) > 0 {
 		for _, p := range tx.signalled {
-			if p.signalled = false; len(tx.engine.waitLists) > 0 {
-				p.stream.keys(p.stream.only(p), tx.signalKey)
-			}
+			p.signalled = false
+			p.stream.keys(p.stream.only(p), tx.signalKey)
 		}
 		clear(tx.signalled)
 		tx.signalled = tx.signalled[:0]

@@ -174,6 +174,7 @@ func (c *conn) decide(tx *engine.Tx) error {
 			return nil
 		}
 		s.reply = outcome
+		tx.ServeWaiters()
 	}
 	return errClosing
 }

@@ -128,7 +128,9 @@ func parseReadFrom(arg []byte, grouped bool) (from readFrom, err error) {
 			return from, replyError("ERR The > ID can be specified only when calling XREADGROUP using the GROUP <group> <consumer> option.")
 		}
 	default:
-		from.after, err = parseID(arg, 0)
+		if from.after, err = parseID(arg, 0); grouped && from.after == message.MaxID() {
+			from.symbol = '>' // which is how Redis holds that symbol
+		}
 		return from, err
 	}
 	return readFrom{symbol: arg[0]}, nil

@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -25,7 +26,11 @@ func errorf(format string, values ...any) error { return replyError(fmt.Sprintf(
 // maxQuoted is how much of an argument an error repeats.
 const maxQuoted = 128
 
-func clip(arg []byte) []byte { return arg[:min(len(arg), maxQuoted)] }
+// clip also stops at a NUL, as Redis does.
+func clip(arg []byte) []byte {
+	text, _, _ := bytes.Cut(arg[:min(len(arg), maxQuoted)], []byte{0})
+	return text
+}
 
 func wrongArity(name string) error {
 	return errorf("ERR wrong number of arguments for '%s' command", name)
@@ -45,7 +50,7 @@ func unknownCommand(args arguments) error {
 		if room <= 0 {
 			break
 		}
-		quoted = fmt.Appendf(quoted, "'%s' ", arg[:min(len(arg), room)])
+		quoted = fmt.Appendf(quoted, "'%s' ", clip(arg[:min(len(arg), room)]))
 	}
 	return errorf("ERR unknown command '%s', with args beginning with: %s", clip(args[0]), quoted)
 }

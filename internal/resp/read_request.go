@@ -1,6 +1,8 @@
 package resp
 
 import (
+	"slices"
+
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/message"
 )
@@ -89,8 +91,11 @@ func (r *readRequest) readStream(tx *engine.Tx, i int) (err error) {
 	case history:
 		read.Delivery, err = tx.Redeliver(key, who, from.after, r.deliver.Limit)
 	default:
-		read.Delivery, err = tx.Deliver(key, who, r.deliver)
-		read.claiming, read.now = r.deliver.Claim, tx.Now()
+		options := r.deliver
+		// Redis ignores CLAIM for every stream after one whose history is read.
+		options.Claim = options.Claim && !slices.ContainsFunc(r.from[:i], func(f readFrom) bool { return f.symbol == 0 })
+		read.Delivery, err = tx.Deliver(key, who, options)
+		read.claiming, read.now = options.Claim, tx.Now()
 	}
 	if err == nil && (history || read.Messages.Len() > 0) {
 		r.found = append(r.found, read)

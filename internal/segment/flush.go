@@ -104,7 +104,7 @@ func (l *Log) liveSize(e *extent) int64 {
 }
 
 func (f *flush) write(l *Log) (written Log, changed bool) {
-	moving := f.chooseExtents(l.extents)
+	moving := f.chooseExtents(l)
 	if len(l.hot) == 0 && moving == nil {
 		return Log{}, false
 	}
@@ -124,7 +124,8 @@ func (f *flush) write(l *Log) (written Log, changed bool) {
 
 // chooseExtents says which extents move, or nil for none. Merging runs of small
 // ones keeps the list short for a partition that gets little in each flush.
-func (f *flush) chooseExtents(extents []extent) (moving []bool) {
+func (f *flush) chooseExtents(l *Log) (moving []bool) {
+	extents := l.extents
 	move := func(i int) {
 		if moving == nil {
 			moving = make([]bool, len(extents))
@@ -144,6 +145,9 @@ func (f *flush) chooseExtents(extents []extent) (moving []bool) {
 		for from, to := 0, 0; len(extents)-from >= tier.run && f.budget > 0; from = to + 1 {
 			var size int64
 			for to = from; to < len(extents) && extents[to].size < tier.under; to++ {
+				if to-from >= tier.run && size >= f.budget || l.fragmented(&extents[to]) {
+					break
+				}
 				size += int64(extents[to].size)
 			}
 			if to-from >= tier.run {
@@ -155,6 +159,18 @@ func (f *flush) chooseExtents(extents []extent) (moving []bool) {
 		}
 	}
 	return moving
+}
+
+// fragmented reports whether merging e would gain too little. Each live run
+// takes a block, so a small extent can be full, and would move at every flush.
+func (l *Log) fragmented(e *extent) bool {
+	runs := 0
+	for range l.LiveSpans(e.Span) {
+		if runs++; runs > blocksPerExtent/2 {
+			return true
+		}
+	}
+	return false
 }
 
 // move copies what is live in e. An extent that cannot be read whole stays

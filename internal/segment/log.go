@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"math"
 	"slices"
 	"sort"
 
@@ -218,4 +219,24 @@ func (l *Log) Code(c *codec.Codec) {
 		l.rewinds[i].Code(c, Mark{})
 		l.rewinds[i].id.Code(c, message.ID{})
 	}
+	if c.Decoding() && !l.extentsHoldAllLive() {
+		c.Fail(codec.ErrMalformed)
+	}
+}
+
+// extentsHoldAllLive is what reads of a log with no hot blocks take for granted.
+func (l *Log) extentsHoldAllLive() bool {
+	if l.span.Start.Offset > l.span.End.Offset || l.span.End.Offset > math.MaxInt64 {
+		return false
+	}
+	var end message.Offset
+	var held int64
+	for i := range l.extents {
+		e := &l.extents[i]
+		if e.Empty() || e.Start.Offset < end {
+			return false
+		}
+		end, held = e.End.Offset, held+l.LiveIn(e.Span).Messages
+	}
+	return held == l.live.Messages
 }

@@ -9,10 +9,11 @@ import (
 
 // goal tells the messages before a place from those at or after it.
 type goal struct {
-	by      goalKind
-	stamp   stamp
-	mark    Mark
-	rewinds []rewind
+	by       goalKind
+	stamp    stamp
+	mark     Mark
+	rewinds  []rewind
+	logStart message.Offset
 }
 
 type goalKind uint8
@@ -32,6 +33,10 @@ func (g *goal) reached(at Mark, s stamp) bool {
 		return at.Bytes >= g.mark.Bytes
 	case byTime:
 		return s.time >= g.stamp.time
+	}
+	// Before the log's start, a block may still hold IDs of a forgotten rewind.
+	if at.Offset < g.logStart {
+		return false
 	}
 	for _, r := range g.rewinds {
 		if r.Start.Offset <= at.Offset && at.Offset < r.End.Offset {
@@ -76,7 +81,7 @@ func (l *Log) seek(loader *Loader, g goal) (Mark, error) {
 
 // SeekID is the place before the live messages with that ID or a greater one.
 func (l *Log) SeekID(loader *Loader, id message.ID) (Mark, error) {
-	return l.seek(loader, goal{by: byID, stamp: stamp{id: id}, rewinds: l.rewinds})
+	return l.seek(loader, goal{by: byID, stamp: stamp{id: id}, rewinds: l.rewinds, logStart: l.span.Start.Offset})
 }
 
 // SeekTime is the place before the live messages of that time or later.

@@ -40,7 +40,7 @@ func (m Manifest) Code(c *codec.Codec) {
 type Store struct {
 	dir   disk.Dir
 	cache cache
-	// onDamage hears of every failed check.
+	// onDamage hears of the first failed check in each file.
 	onDamage func(error)
 
 	// mu guards files and is never held for I/O, since the engine takes it under its own lock.
