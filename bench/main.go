@@ -25,6 +25,8 @@ func allCases(r rig) []suite.Case {
 		workCase(r),
 		rangeCase(r),
 		drainCase(r),
+		embeddedMemoryCase(r),
+		embeddedDiskCase(r),
 		idleCase(r),
 		connectionsCase(r),
 		backlogCase(r),

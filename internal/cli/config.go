@@ -20,10 +20,10 @@ type configFile string
 func (configFile) BeforeResolve(ctx *kong.Context) error {
 	var path configFile
 	var known []string
-	for _, flag := range ctx.Selected().Flags {
+	for _, flag := range ctx.Flags() {
 		if value, ok := ctx.FlagValue(flag).(configFile); ok {
 			path = value
-		} else {
+		} else if flag.Name != "help" && flag.Name != "version" {
 			known = append(known, flag.Name)
 		}
 	}

@@ -1,0 +1,249 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sluice/sluice/internal/disk"
+	"github.com/sluice/sluice/internal/disk/disktest"
+	"github.com/sluice/sluice/internal/message"
+)
+
+func simulated(t *testing.T, run func(t *testing.T, d *disktest.Disk)) {
+	synctest.Test(t, func(t *testing.T) { run(t, disktest.New(1)) })
+}
+
+func (b broker) fill(stream string, count int) {
+	for i := range count {
+		b.add(stream, fmt.Sprintf("%01000d", i))
+	}
+}
+
+func filesOf(t *testing.T, d *disktest.Disk, suffix string) (names []string) {
+	all, err := d.List()
+	must(t, err)
+	for _, name := range all {
+		if strings.HasSuffix(name, suffix) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// closed returns a disk on which stream "s" has 100 messages, all in segments.
+func closed(t *testing.T, d *disktest.Disk) *disktest.Disk {
+	b := start(t, d, tiny())
+	b.fill("s", 100)
+	must(t, b.Close())
+	return d.AfterKill()
+}
+
+func TestNothingIsShownBeforeItIsOnDisk(t *testing.T) {
+	simulated(t, func(t *testing.T, d *disktest.Disk) {
+		b := start(t, d, Options{})
+		b.add("s", "safe")
+		disk := make(chan struct{})
+		d.SetFault(func(disktest.Op, string) error { <-disk; return nil })
+		var finished int
+		done := make(chan error)
+		go func() { done <- errorOf(b.tryAdd("s", body("in flight"))) }()
+		synctest.Wait()
+		go func() { done <- b.try(func(tx *Tx) error { return errorOf(tx.Len(named("s"))) }) }()
+		select {
+		case <-done:
+			finished++
+		case <-time.After(time.Second):
+		}
+		close(disk)
+		wantEqual(t, finished, 0)
+		must(t, errors.Join(<-done, <-done))
+	})
+}
+
+func TestDamagedSegmentIsNeverServed(t *testing.T) {
+	simulated(t, func(t *testing.T, d *disktest.Disk) {
+		d = closed(t, d)
+		name := filesOf(t, d, ".segment")[0]
+		d.FlipBit(name, 2000)
+		b := start(t, d, tiny())
+		selection := b.selectAll("s")
+		_, err := drain(&selection)
+		damage, ok := errors.AsType[*disk.DamageError](err)
+		if !ok || !strings.HasSuffix(damage.Path, name) || damage.Position > 2000 || damage.Position < 900 {
+			t.Fatalf("got %v, want damage just before byte 2000 of %s", err, name)
+		}
+		b.add("s", "the broker goes on")
+	})
+}
+
+func TestDamageStopsTheOpening(t *testing.T) {
+	for name, damage := range map[string]func(t *testing.T, d *disktest.Disk){
+		"flipped checkpoint": func(_ *testing.T, d *disktest.Disk) { d.FlipBit(checkpointName, 30) },
+		"missing checkpoint": func(t *testing.T, d *disktest.Disk) { must(t, d.Remove(checkpointName)) },
+		"missing segment":    func(t *testing.T, d *disktest.Disk) { must(t, d.Remove(filesOf(t, d, ".segment")[0])) },
+		"missing journal": func(t *testing.T, d *disktest.Disk) {
+			for _, name := range filesOf(t, d, ".journal") {
+				must(t, d.Remove(name))
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulated(t, func(t *testing.T, d *disktest.Disk) {
+				d = closed(t, d)
+				damage(t, d)
+				before := d.Used()
+				wantError(t, errorOf(Open(d, tiny())), disk.ErrDamaged)
+				wantEqual(t, d.Used(), before)
+			})
+		})
+	}
+}
+
+func TestRemovedMessagesGiveTheirSpaceBack(t *testing.T) {
+	simulated(t, func(t *testing.T, d *disktest.Disk) {
+		b := start(t, d, tiny())
+		b.configure("queue", "retain unacked")
+		b.createGroup("queue", "g")
+		for range 300 {
+			b.fill("queue", 1)
+			b.add("kept", "shares every file")
+		}
+		stored := func() int64 { return ask(b, func(tx *Tx) (Stats, error) { return tx.Stats(), nil }).SegmentBytes }
+		if stored() < 250_000 {
+			t.Fatalf("only %d bytes reached segments", stored())
+		}
+		b.ack("queue", "g", b.deliver("queue", "g", NoLimit)...)
+		time.Sleep(time.Minute)
+		if stored() > 20_000 {
+			t.Fatalf("%d bytes are still stored", stored())
+		}
+		wantEqual(t, len(b.all("kept")), 300)
+	})
+}
+
+func TestFullDiskRefusesProducersWhileConsumersDrain(t *testing.T) {
+	simulated(t, func(t *testing.T, d *disktest.Disk) {
+		d.SetCapacity(2 << 20)
+		b := start(t, d, tiny())
+		b.configure("s", "retain unacked")
+		b.createGroup("s", "g")
+		accepted, err := -1, error(nil)
+		for ; err == nil; accepted++ {
+			_, err = b.tryAdd("s", body(strings.Repeat("x", 1000)))
+		}
+		wantError(t, err, ErrDiskFull)
+		for range accepted {
+			b.ack("s", "g", b.deliver("s", "g", 1)[0])
+		}
+		time.Sleep(time.Minute)
+		b.fill("s", accepted/2)
+	})
+}
+
+func TestFailedJournalWriteIsFinal(t *testing.T) {
+	simulated(t, func(t *testing.T, d *disktest.Disk) {
+		b := start(t, d, Options{})
+		b.add("s", "kept")
+		waiter := make(chan error)
+		go func() {
+			waiter <- errorOf(b.Until(t.Context(), []Key{named("other")}, func(*Tx) (bool, error) { return false, nil }))
+		}()
+		synctest.Wait()
+		d.SetFault(func(disktest.Op, string) error { return errInjected })
+		wantError(t, errorOf(b.tryAdd("s", body("lost"))), ErrFailed)
+		d.SetFault(nil)
+		wantError(t, errorOf(b.tryAdd("s", body("refused"))), ErrFailed)
+		wantError(t, <-waiter, ErrFailed)
+		wantError(t, b.Close(), errInjected)
+		wantEqual(t, bodies(start(t, d.AfterPowerCut(), Options{}).all("s")), "kept")
+	})
+}
+
+func TestAsyncStreamNeverReusesOffsetsOrIDs(t *testing.T) {
+	simulated(t, func(t *testing.T, d *disktest.Disk) {
+		b := start(t, d, Options{})
+		b.configure("s", "durability async")
+		b.add("s", "first")
+		stuck := make(chan struct{})
+		d.SetFault(func(disktest.Op, string) error { <-stuck; return nil })
+		lost := b.add("s", "lost")
+		d = d.AfterPowerCut()
+		close(stuck)
+		b = start(t, d, Options{})
+		if next := b.add("s", "next"); next.Offset <= lost.Offset || !lost.ID.Less(next.ID) {
+			t.Fatalf("%v follows %v", next, lost)
+		}
+		wantEqual(t, bodies(b.all("s")), "first next")
+	})
+}
+
+func TestRetentionLimits(t *testing.T) {
+	simulated(t, func(t *testing.T, d *disktest.Disk) {
+		b := start(t, d, tiny())
+		b.configure("aged", "max-age 1h")
+		b.configure("sized", fmt.Sprint("max-bytes ", 2*len(body("1"))))
+		for _, text := range []string{"1", "2", "3"} {
+			b.add("aged", text)
+			b.add("sized", text)
+			time.Sleep(25 * time.Minute)
+		}
+		wantEqual(t, bodies(b.all("sized")), "2 3")
+		wantEqual(t, bodies(b.all("aged")), "2 3")
+		b = start(t, d.AfterPowerCut(), tiny())
+		time.Sleep(25 * time.Minute)
+		wantEqual(t, bodies(b.all("aged")), "3")
+		wantEqual(t, b.info("aged").Removed, Removals{RemovedExpired: 2})
+		wantEqual(t, b.info("sized").Removed, Removals{RemovedOverLimit: 1})
+	})
+}
+
+func TestMemoryBudgetRefusesGrowthAndNotDraining(t *testing.T) {
+	b := start(t, nil, Options{MemoryBudget: MinMemoryBudget})
+	empty := b.Memory().Used()
+	b.configure("s", "retain unacked")
+	b.createGroup("s", "g")
+	var err error
+	for err == nil {
+		_, err = b.tryAdd("s", body(strings.Repeat("x", 4000)))
+	}
+	wantError(t, err, ErrNoMemory)
+	for b.info("s").Length > 0 {
+		b.ack("s", "g", b.deliver("s", "g", 100)...)
+	}
+	b.add("s", "there is room again")
+	b.do(func(tx *Tx) error { return tx.Delete(named("s")) })
+	wantEqual(t, b.Memory().Used(), empty)
+}
+
+func TestWaitingMessagesCostNoMemory(t *testing.T) {
+	simulated(t, func(t *testing.T, d *disktest.Disk) {
+		b := start(t, d, Options{MemoryBudget: MinMemoryBudget})
+		payloads := []message.Payload{body(strings.Repeat("x", 1<<20))}
+		for range 2 * MinMemoryBudget >> 20 {
+			b.do(func(tx *Tx) error { return tx.AppendAll(named("s"), payloads, make([]Appended, 1)) })
+		}
+		wantEqual(t, b.info("s").Length, 32)
+	})
+}
+
+func TestBadOptionsChangeNothing(t *testing.T) {
+	b := start(t, nil, Options{})
+	b.configure("s", "partitions 2")
+	b.add("t/1", "takes a partition's name")
+	before := b.info("s")
+	for options, want := range map[string]string{
+		"max-len 5 colour red": "colour", "max-len 0": "none", "max-age soon": "30s", "retain some": "all, unacked",
+		"partitions 1": "cannot fall", "partitions 10001": "10000", "max-bytes -1": "max-bytes",
+	} {
+		err := b.try(func(tx *Tx) error { return tx.Configure(named("s"), settings(options)) })
+		if wantError(t, err, ErrOption); !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %q does not mention %q", options, err, want)
+		}
+	}
+	wantEqual(t, b.info("s"), before)
+	wantError(t, b.try(func(tx *Tx) error { return tx.Configure(named("t"), settings("partitions 2")) }), ErrPartition)
+}
