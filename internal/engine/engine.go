@@ -99,13 +99,13 @@ func Open(dir disk.Dir, options Options) (*Engine, error) {
 	e.closeOnce = sync.OnceValue(e.close)
 	ctx, stop := context.WithCancel(context.Background())
 	e.stop = stop
+	if e.storage != nil {
+		e.background.Go(func() { e.storage.run(ctx) })
+	}
 	if _, err := e.Do(ctx, (*Tx).resume); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	e.background.Go(func() { e.runTimers(ctx) })
-	if e.storage != nil {
-		e.background.Go(func() { e.storage.run(ctx) })
-	}
 	return e, nil
 }
 

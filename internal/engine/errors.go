@@ -36,7 +36,7 @@ var (
 )
 
 var (
-	errThrottled = errors.New("producers wait for a checkpoint")
+	errThrottled = errors.New("requests wait for a checkpoint")
 	// errRehearsed ends an operation that cannot go on without its own effects.
 	errRehearsed = errors.New("only rehearsed")
 )

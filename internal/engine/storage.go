@@ -137,6 +137,13 @@ func (s *storage) full(size int64) bool {
 	return s.engine.state.hot+size > s.reserve.spare.Load()
 }
 
+// overrun reports that even consumers have to wait for a checkpoint, before
+// their records take the space that it needs. It needs the engine's lock.
+func (s *storage) overrun() bool {
+	tail := s.engine.journal.Written() - s.covered
+	return tail >= s.every && s.checkpointErr == nil && (tail >= (throttleAt+1)*s.every || s.full(1))
+}
+
 // needDisk refuses or delays producers, so that the rest can go on.
 func (tx *Tx) needDisk(size int64) error {
 	s := tx.engine.storage

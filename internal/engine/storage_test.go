@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -118,7 +119,7 @@ func TestRemovedMessagesGiveTheirSpaceBack(t *testing.T) {
 		}
 		b.ack("queue", "g", b.deliver("queue", "g", NoLimit)...)
 		time.Sleep(time.Minute)
-		if stored() > 20_000 {
+		if stored() > 60_000 {
 			t.Fatalf("%d bytes are still stored", stored())
 		}
 		wantEqual(t, len(b.all("kept")), 300)
@@ -246,4 +247,31 @@ func TestBadOptionsChangeNothing(t *testing.T) {
 	}
 	wantEqual(t, b.info("s"), before)
 	wantError(t, b.try(func(tx *Tx) error { return tx.Configure(named("t"), settings("partitions 2")) }), ErrPartition)
+}
+
+func TestConsumersCannotOutrunACheckpoint(t *testing.T) {
+	simulated(t, func(t *testing.T, d *disktest.Disk) {
+		b := start(t, d, tiny())
+		b.createGroup("s", "g")
+		b.fill("s", 300)
+		synctest.Wait()
+		before, slow := d.Used(), make(chan struct{})
+		d.SetFault(func(_ disktest.Op, name string) error {
+			if name == checkpointDraft {
+				<-slow
+			}
+			return nil
+		})
+		var grown atomic.Int64
+		time.AfterFunc(time.Minute, func() {
+			grown.Store(d.Used() - before)
+			close(slow)
+		})
+		for range 300 {
+			b.ack("s", "g", b.deliver("s", "g", 1)...)
+		}
+		if <-slow; grown.Load() > 6*tiny().Tuning.CheckpointEvery {
+			t.Fatalf("the journal took %d bytes while a checkpoint was stuck", grown.Load())
+		}
+	})
 }

@@ -116,6 +116,10 @@ func (e *Engine) attempt(loader *segment.Loader, decide func(*Tx) error) attempt
 	if err := e.stopped(); err != nil {
 		return attempted{err: err}
 	}
+	if e.storage != nil && e.storage.overrun() {
+		e.storage.wake()
+		return attempted{err: errThrottled, relief: e.relief}
+	}
 	tx := &e.tx
 	tx.now, tx.loader, tx.mode, tx.direct, tx.retry = clock(), *loader, separate, loader.Direct, 0
 	tx.loader.ForgetMissing()

@@ -72,7 +72,7 @@ func (s *Size) UnmarshalText(text []byte) (err error) {
 func parse(text string, table []unit) (int64, bool) {
 	suffix := strings.TrimLeft(text, "0123456789.")
 	digits := text[:len(text)-len(suffix)]
-	if len(digits) > len(strconv.Itoa(math.MaxInt64)) {
+	if len(digits) > len(strconv.FormatInt(math.MaxInt64, 10)) {
 		return 0, false
 	}
 	number, ok := new(big.Rat).SetString(digits)
