@@ -72,7 +72,6 @@ type consumer struct {
 	fetchedAt time.Time
 	turn      int
 	parts     []fetchedPart
-	bytes     copier
 }
 
 type fetchedPart struct {
@@ -173,16 +172,14 @@ func (c *consumer) take(tx *engine.Tx, limit int) (total int, err error) {
 }
 
 func (c *consumer) unpack(part *fetchedPart) error {
-	for i := 0; part.Messages.Len() > 0; i++ {
-		n := len(c.fetched)
-		d := &c.fetched[:n+1][n]
-		if err := c.bytes.next(&d.Record, part.partition, &part.Messages); err != nil {
-			return err
-		}
-		if d.consumer, d.Attempt = c, 1; i < len(part.Pending) {
-			d.Attempt = max(part.Pending[i].Deliveries, part.Pending[i].Deliveries+1)
-		}
-		c.fetched = c.fetched[:n+1]
+	added := c.fetched[len(c.fetched):cap(c.fetched)]
+	count, err := unpack(&part.Messages, part.partition, func(i int) *Record {
+		added[i].consumer, added[i].Attempt = c, 1
+		return &added[i].Record
+	})
+	for i, before := range part.Pending {
+		added[i].Attempt = max(before.Deliveries, before.Deliveries+1)
 	}
-	return nil
+	c.fetched = c.fetched[:len(c.fetched)+count]
+	return err
 }

@@ -1,6 +1,7 @@
 package sluice
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -62,24 +63,27 @@ type Record struct {
 	Time time.Time
 }
 
-// copier gives records bytes of their own, in few allocations.
-type copier struct{ slab []byte }
-
-// next fills r with the next message of a selection.
-func (c *copier) next(r *Record, partition int, from *engine.Selection) error {
-	// A record that the caller keeps holds on to no more than this.
-	const maxSlab = 32 << 10
-	m, err := from.Next()
-	if err != nil {
-		return err
+// unpack fills empty records with the next messages of a selection, and counts
+// them. A record has bytes of its own, which it shares with at most a block of others.
+func unpack(from *engine.Selection, partition int, record func(i int) *Record) (count int, err error) {
+	for from.Len() > 0 {
+		run, err := from.NextRun(from.Len())
+		if err != nil {
+			return count, err
+		}
+		payloads, offset := bytes.Clone(run.Payloads()), run.Mark(run.From).Offset
+		millis := run.Time(run.From)
+		accepted := time.UnixMilli(int64(millis))
+		for i := run.From; i < run.To; i++ {
+			r, size := record(count), run.Size(i)
+			if run.Time(i) != millis {
+				millis = run.Time(i)
+				accepted = time.UnixMilli(int64(millis))
+			}
+			message.Payload(payloads[:size]).Fill((*message.Parts)(&r.Message))
+			r.Partition, r.Offset, r.ID, r.Time = partition, offset, run.ID(i), accepted
+			payloads, offset, count = payloads[size:], offset+1, count+1
+		}
 	}
-	size := len(m.Payload)
-	if size > cap(c.slab)-len(c.slab) {
-		c.slab = make([]byte, 0, max(size, min(size*(from.Len()+1), maxSlab)))
-	}
-	c.slab = append(c.slab, m.Payload...)
-	parts := message.Payload(c.slab[len(c.slab)-size:]).Parts()
-	r.Key, r.Body, r.Headers = parts.Key, parts.Body, parts.Headers
-	r.Partition, r.Offset, r.ID, r.Time = partition, m.Offset, m.ID, time.UnixMilli(int64(m.Time))
-	return nil
+	return count, nil
 }

@@ -78,7 +78,8 @@ func (s *Stream) append(ctx context.Context, messages []Message, receipts []Rece
 	}
 	defer s.broker.recycle(e)
 	position, err := s.broker.engine.Do(ctx, func(tx *engine.Tx) error { return tx.AppendAll(s.key, e.payloads, e.results) })
-	for i, r := range e.results {
+	for i := range e.results {
+		r := &e.results[i]
 		receipts[i] = Receipt{r.Partition, r.Offset, r.ID}
 	}
 	return position, err
@@ -94,8 +95,7 @@ type encoder struct {
 func (b *Broker) encode(messages []Message) (*encoder, error) {
 	var total int64
 	for i := range messages {
-		m := &messages[i]
-		size := int64((&message.Parts{Key: m.Key, Body: m.Body, Headers: m.Headers}).Size())
+		size := int64((*message.Parts)(&messages[i]).Size())
 		if err := b.engine.CheckMessageSize(size); err != nil {
 			return nil, err
 		}
@@ -109,12 +109,13 @@ func (b *Broker) encode(messages []Message) (*encoder, error) {
 		e = new(encoder)
 	}
 	const framing = 8
-	e.bytes, e.payloads = slices.Grow(e.bytes[:0], int(total)+framing*len(messages)), e.payloads[:0]
+	buf, payloads := slices.Grow(e.bytes[:0], int(total)+framing*len(messages)), e.payloads[:0]
 	for i := range messages {
-		m, start := &messages[i], len(e.bytes)
-		e.bytes = message.AppendParts(e.bytes, &message.Parts{Key: m.Key, Body: m.Body, Headers: m.Headers})
-		e.payloads = append(e.payloads, e.bytes[start:])
+		start := len(buf)
+		buf = message.AppendParts(buf, (*message.Parts)(&messages[i]))
+		payloads = append(payloads, buf[start:])
 	}
+	e.bytes, e.payloads = buf, payloads
 	e.results = slices.Grow(e.results[:0], len(messages))[:len(messages)]
 	return e, nil
 }

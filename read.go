@@ -75,18 +75,16 @@ type reader struct {
 type offsets struct{ next, end Offset }
 
 func (r *reader) run(ctx context.Context, yield func(*Record, error) bool) error {
-	var bytes copier
 	for {
 		if err := r.stream.broker.commitWhen(ctx, r.stream.key, r.nextPage); err != nil || r.page.Len() == 0 {
 			return err
 		}
 		left, records := &r.unread[r.turn], make([]Record, r.page.Len())
-		for i := range records {
+		count, unreadable := unpack(&r.page, r.layout.First+r.turn, func(i int) *Record { return &records[i] })
+		r.page.Release()
+		for i := range count {
 			record := &records[i]
 			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := bytes.next(record, r.layout.First+r.turn, &r.page); err != nil {
 				return err
 			}
 			if left.next = record.Offset + 1; record.Offset >= left.end {
@@ -98,12 +96,14 @@ func (r *reader) run(ctx context.Context, yield func(*Record, error) bool) error
 				return nil
 			}
 		}
-		r.page.Release()
+		if unreadable != nil {
+			return unreadable
+		}
 	}
 }
 
 func (r *reader) nextPage(tx *engine.Tx) (done bool, err error) {
-	const pageSize = 256
+	const pageSize, pageBytes = 256, 1 << 20
 	if err := r.locate(tx); err != nil {
 		if r.follow && r.unread == nil && errors.Is(err, ErrNoStream) {
 			if r.start.From == engine.FromLast {
@@ -116,7 +116,7 @@ func (r *reader) nextPage(tx *engine.Tx) (done bool, err error) {
 	for range r.unread {
 		r.turn = (r.turn + 1) % len(r.unread)
 		if left := r.unread[r.turn]; left.next < left.end {
-			if r.page, err = tx.Read(r.partition(r.turn), left.next, pageSize); err != nil || r.page.Len() > 0 {
+			if r.page, err = tx.Read(r.partition(r.turn), left.next, pageSize, pageBytes); err != nil || r.page.Len() > 0 {
 				return true, err
 			}
 		}

@@ -89,7 +89,10 @@ func (tx *Tx) Append(key Key, payload message.Payload, options *AppendOptions) (
 		return Appended{}, err
 	}
 	ahead := p.lanesAhead
-	result := tx.append(p, id, payload)
+	one := &tx.scratch.payload
+	one[0] = payload
+	result := tx.append(p, id, one[:])
+	one[0] = nil
 	if options.Producer != "" {
 		tx.recordIdempotent(s, options.Producer, idempotentID, id)
 	}
@@ -132,10 +135,18 @@ func (tx *Tx) AppendAll(key Key, payloads []message.Payload, results []Appended)
 			return err
 		}
 	}
-	for i, payload := range payloads {
-		p := s.partitions[results[i].Partition]
+	for from, to := 0, 0; from < len(payloads); from = to {
+		p := s.partitions[results[from].Partition]
 		id, _ := clockID(p.lastID, tx.now) // there are enough, as checked above
-		results[i] = tx.append(p, id, payload)
+		// Cursors that are ahead have to pass messages one at a time.
+		for to++; to < len(payloads) && results[to].Partition == p.index && !p.lanesAhead && id.Seq < math.MaxInt64; {
+			to++
+		}
+		first := tx.append(p, id, payloads[from:to])
+		for i := range to - from {
+			r := &results[from+i]
+			r.Offset, r.ID.Ms, r.ID.Seq = first.Offset+message.Offset(i), id.Ms, id.Seq+uint64(i)
+		}
 	}
 	for _, share := range shares {
 		if err := tx.afterAppend(share.partition, share.lanesAhead); err != nil {
@@ -156,7 +167,7 @@ type partitionShare struct {
 func (s *stream) shareOut(only *partition, payloads []message.Payload, results []Appended, total amount) []partitionShare {
 	if only != nil {
 		for i := range results {
-			results[i].Partition = only.index
+			results[i] = Appended{Partition: only.index}
 		}
 		return []partitionShare{{only, total, only.lanesAhead}}
 	}
@@ -169,7 +180,7 @@ func (s *stream) shareOut(only *partition, payloads []message.Payload, results [
 		}
 		share := &shares[indexes[p]]
 		share.amount = share.Plus(amount{Messages: 1, Bytes: int64(len(payload))})
-		results[i].Partition = p.index
+		results[i] = Appended{Partition: p.index}
 	}
 	return shares
 }
@@ -182,16 +193,16 @@ func (s *stream) pick(payload message.Payload) *partition {
 	return s.partitions[(s.nextPartition-1)%len(s.partitions)]
 }
 
-func (tx *Tx) append(p *partition, id message.ID, payload message.Payload) Appended {
+func (tx *Tx) append(p *partition, id message.ID, payloads []message.Payload) Appended {
 	s := p.stream
 	result := Appended{Partition: p.index, Offset: p.log.Span().End.Offset, ID: id}
 	if s.options.Durability == DurabilityAsync {
-		tx.reserve(p, id)
+		tx.reserve(p, len(payloads), message.ID{Ms: id.Ms, Seq: id.Seq + uint64(len(payloads)-1)})
 	}
 	e := &tx.scratch.appended
-	*e = appended{p, id, max(tx.now, p.log.LastTime()), payload}
+	*e = appended{p, id, max(tx.now, p.log.LastTime()), payloads}
 	tx.emit(s, e)
-	e.payload = nil
+	e.payloads = nil
 	return result
 }
 

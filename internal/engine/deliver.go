@@ -101,13 +101,15 @@ func (tx *Tx) nextMessages(l *lane, limit amount) (*delivered, error) {
 	*e = delivered{lane: l, time: tx.now, runs: reusable(e.runs), messages: reusable(e.messages), to: l.cursor}
 	bytes := limit.Bytes
 	err := p.log.Scan(&tx.loader, l.next, limit, func(b *segment.Block, from, to int) bool {
-		i := from
+		i, messages := from, e.messages
 		for ; i < to && bytes > 0; i++ {
-			id, span := b.ID(i), b.Span(i)
-			size := span.End.Bytes - span.Start.Bytes
-			e.messages, bytes = append(e.messages, deliveredMessage{id, uint32(size)}), bytes-size
-			e.to = cursor{span.End, id, p.countRead(&e.to, id, span.Start.Offset)}
+			messages, bytes = append(messages, deliveredMessage{b.ID(i), b.Size(i)}), bytes-int64(b.Size(i))
 		}
+		counted := from
+		for ; counted < i && !p.countsSimply(&e.to, b.Mark(counted).Offset); counted++ {
+			e.to.lastID, e.to.read = b.ID(counted), p.countRead(&e.to, b.ID(counted), b.Mark(counted).Offset)
+		}
+		e.messages, e.to = messages, cursor{b.Mark(i), b.ID(i - 1), e.to.read + int64(i-counted)}
 		e.runs = append(e.runs, deliveredRun{b.Mark(from), uint32(i - from)})
 		return bytes > 0
 	})
@@ -117,9 +119,8 @@ func (tx *Tx) nextMessages(l *lane, limit amount) (*delivered, error) {
 // countRead is how many messages were ever added up to the one after a cursor.
 // Deletions make that unknown, except at the two ends of the partition.
 func (p *partition) countRead(at *cursor, id message.ID, offset message.Offset) int64 {
-	first, noneDeleted := p.log.Span().Start.Offset, p.maxDeletedID == message.ID{}
-	switch {
-	case at.read != UnknownCount && offset > first && (noneDeleted || p.maxDeletedID.Less(at.lastID)):
+	switch first := p.log.Span().Start.Offset; {
+	case p.countsSimply(at, offset):
 		return at.read + 1
 	case p.added == 0:
 		return at.read
@@ -131,6 +132,11 @@ func (p *partition) countRead(at *cursor, id message.ID, offset message.Offset) 
 		return p.added - p.log.Live().Messages + 1
 	}
 	return UnknownCount
+}
+
+// countsSimply reports that each message from offset on adds one to a cursor's count.
+func (p *partition) countsSimply(at *cursor, offset message.Offset) bool {
+	return at.read != UnknownCount && offset > p.log.Span().Start.Offset && (p.maxDeletedID == message.ID{} || p.maxDeletedID.Less(at.lastID))
 }
 
 // deliverAcknowledged moves the cursor and leaves nothing pending.
@@ -231,9 +237,17 @@ func (tx *Tx) ack(l *lane, ids []message.ID) int {
 	}
 	settled := tx.scratch.spans[:0]
 	if l.partition.isQueue() {
-		for _, id := range ids {
-			if e := l.pending.Get(id); e != nil && !l.heldByOthers(id) {
-				settled = segment.AppendSpan(settled, e.Span())
+		alone := len(l.partition.stream.groups) == 1
+		for run := range l.runs(ids) {
+			first, last := &run[0], &run[len(run)-1]
+			if alone && !l.lastID.Less(last.ID) && int(last.At.Offset-first.At.Offset) == len(run)-1 && !l.partition.log.Rewound() {
+				settled = segment.AppendSpan(settled, segment.Span{Start: first.At, End: last.Span().End})
+				continue
+			}
+			for i := range run {
+				if !l.heldByOthers(run[i].ID) {
+					settled = segment.AppendSpan(settled, run[i].Span())
+				}
 			}
 		}
 		tx.scratch.spans = reusable(settled)

@@ -184,15 +184,9 @@ func (e *delivered) code(c *coder) {
 func (e *delivered) apply(st *state) {
 	l := e.lane
 	defer st.chargePending(l, l.pending.Len())
-	entry := pending.Entry{Owner: e.owner, Time: e.time, Deliveries: 1}
 	messages := e.messages
 	for _, run := range e.runs {
-		entry.At = run.start
-		for _, m := range messages[:run.count] {
-			entry.ID, entry.Size = m.id, m.size
-			l.put(&entry)
-			entry.At = entry.Span().End
-		}
+		l.putAll(messages[:run.count], pending.Entry{At: run.start, Owner: e.owner, Time: e.time, Deliveries: 1})
 		messages = messages[run.count:]
 	}
 	l.moveTo(e.to)
@@ -252,7 +246,5 @@ func (e *pendingDropped) code(c *coder) {
 
 func (e *pendingDropped) apply(st *state) {
 	defer st.chargePending(e.lane, e.lane.pending.Len())
-	for _, id := range e.ids {
-		e.lane.drop(id)
-	}
+	e.lane.drop(e.ids)
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/message"
 	"github.com/sluice/sluice/internal/segment"
@@ -106,28 +108,39 @@ func (e *expirySet) apply(st *state) {
 	st.link(e.stream)
 }
 
+// appended adds messages whose IDs count up from first, within its millisecond.
 type appended struct {
 	partition *partition
-	id        message.ID
+	first     message.ID
 	time      message.Millis
-	payload   []byte
+	payloads  []message.Payload
 }
 
 func (*appended) kind() effectKind { return kindAppended }
 
 func (e *appended) code(c *coder) {
-	if c.partition(&e.partition); c.Err() == nil {
-		e.id.Code(&c.Codec, e.partition.lastID)
-		codec.Delta(&c.Codec, &e.time, e.partition.log.LastTime())
-		c.Bytes(&e.payload)
+	if c.partition(&e.partition); c.Err() != nil {
+		return
+	}
+	e.first.Code(&c.Codec, e.partition.lastID)
+	codec.Delta(&c.Codec, &e.time, e.partition.log.LastTime())
+	if n := c.Count(len(e.payloads)); c.Decoding() && c.require(n > 0) {
+		e.payloads = slices.Grow(e.payloads[:0], n)[:n]
+	}
+	for i := range e.payloads {
+		c.Bytes((*[]byte)(&e.payloads[i]))
 	}
 }
 
 func (e *appended) apply(st *state) {
-	p := e.partition
-	p.log.Append(e.id, e.time, e.payload, st.blockSize)
-	p.lastID = e.id
-	p.added++
+	p, count := e.partition, len(e.payloads)
+	if count == 1 {
+		p.log.Append(e.first, e.time, e.payloads[0], st.blockSize)
+	} else {
+		p.log.AppendAll(e.first, e.time, e.payloads, st.blockSize)
+	}
+	p.lastID = message.ID{Ms: e.first.Ms, Seq: e.first.Seq + uint64(count-1)}
+	p.added += int64(count)
 	if p.log.HotFootprint() != p.hot {
 		st.chargeLog(p)
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/tidwall/btree"
@@ -107,10 +108,49 @@ func (l *lane) put(e *pending.Entry) {
 	l.index(e)
 }
 
-func (l *lane) drop(id message.ID) {
-	var e pending.Entry
-	if l.pending.Remove(id, &e) {
-		l.unindex(&e)
+// runs yields the pending entries of ids, as neighbours. The set may change in between.
+func (l *lane) runs(ids []message.ID) iter.Seq[[]pending.Entry] {
+	return func(yield func([]pending.Entry) bool) {
+		for len(ids) > 0 {
+			run := l.pending.Run(ids)
+			if ids = ids[max(1, len(run)):]; len(run) > 0 && !yield(run) {
+				return
+			}
+		}
+	}
+}
+
+func (l *lane) drop(ids []message.ID) {
+	for run := range l.runs(ids) {
+		for i := range run {
+			if e := &run[i]; e.Owner != 0 && l.owned == nil {
+				l.owners[e.Owner].pending--
+			} else {
+				l.unindex(e)
+			}
+		}
+		l.pending.Remove(run)
+	}
+}
+
+// putAll is put for neighbouring messages, from model.At on, that are otherwise like model.
+func (l *lane) putAll(messages []deliveredMessage, model pending.Entry) {
+	for len(messages) > 0 {
+		if last := l.pending.Last(); l.owned != nil || last != nil && !last.ID.Less(messages[0].id) {
+			model.ID, model.Size = messages[0].id, messages[0].size
+			l.put(&model)
+			model.At, messages = model.Span().End, messages[1:]
+			continue
+		}
+		at, entries := model.At, l.pending.Extend(len(messages), model.Owner)
+		for i, m := range messages[:len(entries)] {
+			e := &entries[i]
+			l.turns++
+			e.ID, e.At, e.Size, e.Owner, e.Time, e.Deliveries, e.Turn = m.id, at, m.size, model.Owner, model.Time, model.Deliveries, l.turns
+			at.Offset, at.Bytes = at.Offset+1, at.Bytes+int64(m.size)
+		}
+		l.owners[model.Owner].pending += len(entries)
+		model.At, messages = at, messages[len(entries):]
 	}
 }
 

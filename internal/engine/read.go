@@ -105,13 +105,19 @@ func (tx *Tx) seek(p *partition, start Start) (segment.Mark, error) {
 	return p.log.SeekOffset(&tx.loader, start.Offset)
 }
 
-// Read selects the messages from an offset on, up to limit.
-func (tx *Tx) Read(key Key, from message.Offset, limit int) (Selection, error) {
-	var selection Selection
+// Read selects the messages from an offset on, up to limit, and up to about that many bytes.
+func (tx *Tx) Read(key Key, from message.Offset, limit int, bytes int64) (selection Selection, err error) {
 	p, err := tx.openPartition(key)
-	if err == nil {
-		// Selecting goes by offsets alone, so the bytes of the mark need not be found.
-		tx.selectMessages(&selection, p, segment.Span{Start: segment.Mark{Offset: from}, End: p.log.Span().End}, limit)
+	if err != nil {
+		return selection, err
+	}
+	var span segment.Span
+	if span.Start, err = p.log.SeekOffset(&tx.loader, from); err != nil {
+		return selection, err
+	}
+	span.Start = p.log.FirstLive(segment.Span{Start: span.Start, End: p.log.Span().End}).Start
+	if span.End, err = p.log.SeekBytes(&tx.loader, span.Start.Bytes+bytes); err == nil {
+		tx.selectMessages(&selection, p, span, limit)
 	}
 	return selection, err
 }

@@ -26,9 +26,9 @@ func (r *reservation) code(c *coder) {
 	r.lastID.Code(&c.Codec, message.ID{})
 }
 
-// reserve covers the next message, which will have that ID.
-func (tx *Tx) reserve(p *partition, id message.ID) {
-	offset := p.log.Span().End.Offset
+// reserve covers the next count messages, the last of which will have that ID.
+func (tx *Tx) reserve(p *partition, count int, id message.ID) {
+	offset := p.log.Span().End.Offset + message.Offset(count-1)
 	if offset < p.reserved.end && !p.reserved.lastID.Less(id) {
 		return
 	}

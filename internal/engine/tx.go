@@ -46,6 +46,7 @@ type Tx struct {
 	// The commonest effects and their slices are reused, so that they allocate nothing.
 	scratch struct {
 		appended  appended
+		payload   [1]message.Payload
 		delivered delivered
 		dropped   pendingDropped
 		removed   removed

@@ -80,6 +80,9 @@ func (p Payload) open() (form byte, count int, rest []byte) {
 // cutLength reads a varint that cannot exceed the length of what follows it.
 // Checksums guard payloads, so a malformed one only has to be harmless.
 func cutLength(buf []byte) (int, []byte) {
+	if len(buf) > 0 && buf[0] < 0x80 && int(buf[0]) < len(buf) {
+		return int(buf[0]), buf[1:]
+	}
 	v, n := binary.Uvarint(buf)
 	if n <= 0 || v > uint64(len(buf)-n) {
 		return 0, nil

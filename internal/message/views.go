@@ -65,12 +65,18 @@ func (p Payload) Key() []byte {
 }
 
 // Parts shows the payload as a key, a body and headers, which alias it.
-func (p Payload) Parts() Parts {
+func (p Payload) Parts() (parts Parts) {
+	p.Fill(&parts)
+	return parts
+}
+
+// Fill is Parts, into an empty value.
+func (p Payload) Fill(parts *Parts) {
 	form, count, rest := p.open()
 	if form == formFields {
-		return p.partsOfFields()
+		*parts = p.partsOfFields()
+		return
 	}
-	var parts Parts
 	if form == formKeyed {
 		parts.Key, rest = cutString(rest)
 	}
@@ -83,7 +89,6 @@ func (p Payload) Parts() Parts {
 			parts.Headers[i] = Header{string(name), value}
 		}
 	}
-	return parts
 }
 
 func (p Payload) partsOfFields() Parts {

@@ -44,6 +44,12 @@ func (b *Block) Mark(i int) Mark {
 	return Mark{b.start.Offset + message.Offset(i), b.start.Bytes + int64(b.position(i))}
 }
 
+// Time is that of the ith message.
+func (b *Block) Time(i int) message.Millis { return b.entries[i].time }
+
+// Size is that of the ith message's payload.
+func (b *Block) Size(i int) uint32 { return b.entries[i].end - b.position(i) }
+
 // Span covers the ith message.
 func (b *Block) Span(i int) Span { return Span{b.Mark(i), b.Mark(i + 1)} }
 

@@ -48,6 +48,9 @@ func (l *Log) LastTime() message.Millis { return l.lastTime }
 // Cold reports whether any message has to be read from a file.
 func (l *Log) Cold() bool { return len(l.extents) > 0 }
 
+// Rewound reports whether an ID may have named more than one message.
+func (l *Log) Rewound() bool { return len(l.rewinds) > 0 }
+
 // HotFootprint is the memory that a flush would free.
 func (l *Log) HotFootprint() int64 { return l.hotFootprint }
 
@@ -82,6 +85,29 @@ func (l *Log) Append(id message.ID, time message.Millis, payload []byte, blockSi
 	l.span.End = SpanOf(l.span.End, len(payload)).End
 	l.live = l.live.Plus(Amount{1, int64(len(payload))})
 	l.lastTime = time
+}
+
+// AppendAll is Append for messages whose IDs count up from first, within its millisecond.
+func (l *Log) AppendAll(first message.ID, time message.Millis, payloads []message.Payload, blockSize int) {
+	for len(payloads) > 0 {
+		l.Append(first, time, payloads[0], blockSize)
+		first.Seq, payloads = first.Seq+1, payloads[1:]
+		b := &l.hot[len(l.hot)-1]
+		room, count, size := blockSize-b.size(), 0, 0
+		for ; count < len(payloads) && size+count*entrySize+len(payloads[count]) <= room; count++ {
+			size += len(payloads[count])
+		}
+		before, bytes, entries := b.footprint(), slices.Grow(b.payloads, size), slices.Grow(b.entries, count)
+		for _, payload := range payloads[:count] {
+			bytes, entries = append(bytes, payload...), entries[:len(entries)+1]
+			e := &entries[len(entries)-1]
+			e.id.Ms, e.id.Seq, e.time, e.end = first.Ms, first.Seq, time, uint32(len(bytes))
+			first.Seq++
+		}
+		b.payloads, b.entries, payloads = bytes, entries, payloads[count:]
+		l.hotFootprint += b.footprint() - before
+		l.span.End, l.live = b.Mark(b.Len()), l.live.Plus(Amount{int64(count), int64(size)})
+	}
 }
 
 // SkipTo leaves the offsets up to end unused.

@@ -100,6 +100,14 @@ func (l *Log) SeekOffset(loader *Loader, offset message.Offset) (Mark, error) {
 	return l.seek(loader, goal{by: byOffset, mark: Mark{Offset: offset}})
 }
 
+// SeekBytes is the place before the live messages that start at that count of bytes or later.
+func (l *Log) SeekBytes(loader *Loader, bytes int64) (Mark, error) {
+	if bytes >= l.span.End.Bytes {
+		return l.span.End, nil
+	}
+	return l.seek(loader, goal{by: byBytes, mark: Mark{Bytes: bytes}})
+}
+
 // SeekPast is the place after the fewest of the oldest live messages that make
 // up both parts of an amount.
 func (l *Log) SeekPast(loader *Loader, skip Amount) (Mark, error) {
@@ -116,7 +124,7 @@ func (l *Log) SeekPast(loader *Loader, skip Amount) (Mark, error) {
 			mark, err = l.SeekOffset(loader, run.Start.Offset+message.Offset(skip.Messages))
 		}
 		if bytes := run.Start.Bytes + skip.Bytes; err == nil && mark.Bytes < bytes {
-			return l.seek(loader, goal{by: byBytes, mark: Mark{Bytes: bytes}})
+			return l.SeekBytes(loader, bytes)
 		}
 		return mark, err
 	}

@@ -75,10 +75,28 @@ func (s *Selection) Len() int { return s.left }
 // Next returns a message, and may read a file for it. Len must be positive.
 // After an error the same message is still next.
 func (s *Selection) Next() (message.Stored, error) {
+	run, err := s.NextRun(1)
+	if err != nil {
+		return message.Stored{}, err
+	}
+	return run.Message(run.From), nil
+}
+
+// Run is the messages [From, To) of a block.
+type Run struct {
+	*Block
+	From, To int
+}
+
+// Payloads is those of the run, side by side.
+func (r Run) Payloads() []byte { return r.payloads[r.position(r.From):r.position(r.To)] }
+
+// NextRun is Next for up to limit neighbouring messages.
+func (s *Selection) NextRun(limit int) (Run, error) {
 	p := &s.parts[0]
 	offset := p.from
 	if s.backward {
-		offset = p.to - 1
+		offset, limit = p.to-1, 1
 	}
 	b := &p.hot
 	if p.extent != nil {
@@ -86,22 +104,21 @@ func (s *Selection) Next() (message.Stored, error) {
 			var err error
 			loader := Loader{Store: s.store, Direct: true}
 			if b, _, err = loader.blockAt(p.extent, offset); err != nil {
-				return message.Stored{}, err
+				return Run{}, err
 			}
 			s.block = b
 		}
 	}
-	m := b.Message(b.index(offset))
+	n := min(limit, int(min(p.to, b.endOffset())-offset))
 	if s.backward {
 		p.to--
 	} else {
-		p.from++
+		p.from += message.Offset(n)
 	}
-	if s.left--; p.from == p.to {
-		*p = part{}
+	if s.left -= n; p.from == p.to {
 		s.parts = s.parts[1:]
 	}
-	return m, nil
+	return Run{b, b.index(offset), b.index(offset) + n}, nil
 }
 
 // Release empties the selection and lets its files go. Messages that Next has

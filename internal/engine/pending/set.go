@@ -127,21 +127,31 @@ func (s *Set) Last() *Entry {
 	return &buf[len(buf)-1]
 }
 
+// Extend adds from 1 to n entries of one owner, for the caller to fill in with
+// IDs that rise from above the last one.
+func (s *Set) Extend(n int, owner Owner) []Entry {
+	last := len(s.pages) - 1
+	if last < 0 || len(s.pages[last].buf) >= pageSize || s.pages[last].shared {
+		if s.spare == nil && last >= 0 {
+			s.spare = make([]Entry, 0, pageSize)
+		}
+		s.pages, s.spare, last = append(s.pages, page{buf: s.spare}), nil, last+1
+	}
+	p := &s.pages[last]
+	from := len(p.buf)
+	n = min(n, pageSize-from)
+	p.buf, p.owners = slices.Grow(p.buf, n)[:from+n], p.owners|owner.bit()
+	s.count += n
+	return p.buf[from:]
+}
+
 // Put adds an entry, which must not be in the set.
 func (s *Set) Put(e *Entry) {
-	s.count++
-	n := len(s.pages)
-	if n == 0 || s.pages[n-1].last().Less(e.ID) {
-		if n == 0 || len(s.pages[n-1].buf) >= pageSize || s.pages[n-1].shared {
-			if s.spare == nil && n > 0 {
-				s.spare = make([]Entry, 0, pageSize)
-			}
-			s.pages, s.spare = append(s.pages, page{buf: s.spare}), nil
-		}
-		p := &s.pages[len(s.pages)-1]
-		p.buf, p.owners = append(p.buf, *e), p.owners|e.Owner.bit()
+	if last := s.Last(); last == nil || last.ID.Less(e.ID) {
+		s.Extend(1, e.Owner)[0] = *e
 		return
 	}
+	s.count++
 	at, i := s.search(e.ID)
 	p := &s.pages[at]
 	p.unshare()
@@ -160,21 +170,31 @@ func (s *Set) Replace(e *Entry) {
 	p.entries()[i], p.owners = *e, p.owners|e.Owner.bit()
 }
 
-// Remove takes an entry out and copies it to removed, if there is one.
-func (s *Set) Remove(id message.ID, removed *Entry) bool {
-	at, i := s.search(id)
-	if at == len(s.pages) || s.pages[at].entries()[i].ID != id {
-		return false
+// Run returns neighbouring entries, to read, that have the first of ids. It is
+// empty only if the very first is missing, and valid until the set changes.
+func (s *Set) Run(ids []message.ID) []Entry {
+	at, i := s.search(ids[0])
+	if at == len(s.pages) {
+		return nil
 	}
-	s.count--
+	entries, n := s.pages[at].entries()[i:], 0
+	for n < len(entries) && n < len(ids) && entries[n].ID == ids[n] {
+		n++
+	}
+	return entries[:n]
+}
+
+// Remove takes out what Run has just returned, which must not be empty.
+func (s *Set) Remove(run []Entry) {
+	at, i := s.search(run[0].ID)
+	s.count -= len(run)
 	p := &s.pages[at]
-	*removed = p.entries()[i]
 	if i > 0 {
 		p.unshare()
 		entries := p.entries()
-		copy(entries[1:i+1], entries[:i])
+		copy(entries[len(run):], entries[:i])
 	}
-	p.head++
+	p.head += len(run)
 	previous := s.thinning
 	s.thinning = at
 	switch {
@@ -186,7 +206,6 @@ func (s *Set) Remove(id message.ID, removed *Entry) bool {
 	case previous != at:
 		s.tighten(previous)
 	}
-	return true
 }
 
 func (s *Set) removePage(at int) {

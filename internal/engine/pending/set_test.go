@@ -34,14 +34,20 @@ func (m *modelled) store(e Entry) {
 	}
 }
 
+// remove also takes up to two entries that follow id.
 func (m *modelled) remove(t *testing.T, id message.ID) {
-	var removed Entry
 	i, found := m.find(id)
-	if ok := m.set.Remove(id, &removed); ok != found || found && removed != m.want[i] {
-		t.Fatalf("removing %v gave %v, %t", id, removed, ok)
+	ids := []message.ID{id}
+	for j := i + 1; j < min(len(m.want), i+1+i%3); j++ {
+		ids = append(ids, m.want[j].ID)
+	}
+	run := m.set.Run(ids)
+	if len(run) > 0 != found || !slices.Equal(run, m.want[i:i+len(run)]) {
+		t.Fatalf("the run of %v is %v", ids, run)
 	}
 	if found {
-		m.want = slices.Delete(m.want, i, i+1)
+		m.want = slices.Delete(m.want, i, i+len(run))
+		m.set.Remove(run)
 	}
 }
 
@@ -128,7 +134,7 @@ func TestStragglersDoNotHoldWholePages(t *testing.T) {
 	}
 	for n := range count {
 		if n%every > 0 {
-			s.Remove(nthID(n), new(Entry))
+			s.Remove(s.Run([]message.ID{nthID(n)}))
 		}
 	}
 	room := 0
