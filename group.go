@@ -60,7 +60,7 @@ func (g *Group) commit(ctx context.Context, decide func(*engine.Tx) error) error
 
 // named says which group an error is about.
 func (g *Group) named(err error) error {
-	if named := g.stream.named(err); named != err { //nolint:errorlint // the same value means that it needs no name
+	if named := g.stream.named(err); named != err {
 		return fmt.Errorf("group %.128q of %w", g.name, named)
 	}
 	return err

@@ -85,7 +85,7 @@ func (s *Stream) commit(ctx context.Context, decide func(*engine.Tx) error) erro
 
 // named says which stream an error is about.
 func (s *Stream) named(err error) error {
-	if err == nil || err == context.Canceled || err == context.DeadlineExceeded { //nolint:errorlint // callers compare these too
+	if err == nil || err == context.Canceled || err == context.DeadlineExceeded { // as callers compare them
 		return err
 	}
 	return fmt.Errorf("stream %.128q: %w", s.key.Name, err)

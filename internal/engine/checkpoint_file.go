@@ -74,7 +74,7 @@ func (c *coder) wholeStream(s *stream) {
 	c.idempotency(s)
 	for _, p := range s.partitions {
 		p.log.Code(&c.Codec)
-		p.sequence.code(c)
+		p.code(c)
 		if p.reserved.code(c); c.Decoding() {
 			c.state.chargeLog(p)
 		}

@@ -101,18 +101,18 @@ func (s *modelStream) waiting(g *modelGroup) []modelMessage {
 type picture struct{ strings.Builder }
 
 func (p *picture) stream(name string, maxLen int64, unacked bool) {
-	fmt.Fprintf(p, "\nstream %s max-len %d unacked %t:", name, maxLen, unacked)
+	fmt.Fprintf(&p.Builder, "\nstream %s max-len %d unacked %t:", name, maxLen, unacked)
 }
 
 func (p *picture) message(n uint64, offset message.Offset, body []byte) {
-	fmt.Fprintf(p, " %d@%d/%x", n, offset, crc32.ChecksumIEEE(body))
+	fmt.Fprintf(&p.Builder, " %d@%d/%x", n, offset, crc32.ChecksumIEEE(body))
 }
 
 func (p *picture) group(name string, last uint64, waiting int64) {
-	fmt.Fprintf(p, "\n  group %s after %d waiting %d:", name, last, waiting)
+	fmt.Fprintf(&p.Builder, "\n  group %s after %d waiting %d:", name, last, waiting)
 }
 
-func (p *picture) pending(n uint64, entry modelPending) { fmt.Fprintf(p, " %d%v", n, entry) }
+func (p *picture) pending(n uint64, entry modelPending) { fmt.Fprintf(&p.Builder, " %d%v", n, entry) }
 
 func (m model) picture() string {
 	var p picture

@@ -24,7 +24,9 @@ type Log struct {
 	hot          []Block
 	hotFootprint int64
 	// sealed means that a flush has the last hot block, so it must not grow.
-	sealed   bool
+	sealed bool
+	// usual is what a new hot block gets room for: a little more than the last one held.
+	usual    Amount
 	lastTime message.Millis
 	rewinds  []rewind
 }
@@ -69,7 +71,7 @@ func (l *Log) IndexFootprint() int64 {
 func (l *Log) Append(id message.ID, time message.Millis, payload []byte, blockSize int) {
 	n := len(l.hot)
 	if n == 0 || l.sealed || l.hot[n-1].endOffset() != l.span.End.Offset {
-		l.hot = append(l.hot, Block{start: l.span.End})
+		l.hot = append(l.hot, Block{l.span.End, make([]entry, 0, l.usual.Messages), make([]byte, 0, l.usual.Bytes)})
 		l.hotFootprint += l.hot[n].footprint()
 	} else if full := &l.hot[n-1]; full.size()+len(payload) > blockSize {
 		// A busy partition will fill the next block too: spare it the regrowing.
@@ -184,7 +186,19 @@ func covered(s Span, n int, at func(int) Span) (from, to int) {
 	return from, to
 }
 
+// expect sizes the next hot block after b, unless that was large: a quiet
+// partition must not take much for one message.
+func (l *Log) expect(b *Block) {
+	const maxUsual = 8 << 10
+	if l.usual = (Amount{}); b.size() <= maxUsual {
+		l.usual = Amount{int64(b.Len() * 5 / 4), int64(len(b.payloads) * 5 / 4)}
+	}
+}
+
 func (l *Log) dropHot(from, to int) {
+	if from < to && to == len(l.hot) {
+		l.expect(&l.hot[to-1])
+	}
 	for i := from; i < to; i++ {
 		l.hotFootprint -= l.hot[i].footprint()
 	}
@@ -198,8 +212,10 @@ func (l *Log) dropHot(from, to int) {
 
 // Snapshot is a copy that later changes to l do not reach.
 func (l *Log) Snapshot() Log {
-	l.sealed = true
 	snapshot := *l
+	if l.sealed = true; len(l.hot) > 0 {
+		l.expect(&l.hot[len(l.hot)-1])
+	}
 	snapshot.hot = slices.Clone(l.hot)
 	if l.holes != nil {
 		snapshot.holes = l.holes.Copy()

@@ -1,0 +1,6 @@
+version: "2"
+run:
+  build-tags: [root]
+linters:
+  default: standard
+  enable: [misspell]
