@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,18 +15,22 @@ import (
 
 func backlogCase(r rig) suite.Case {
 	c := suite.Case{
-		Name:  "backlog",
-		Title: fmt.Sprintf("memory with a backlog of %d, %d of them pending, and restart after SIGKILL", r.backlog, r.pending),
-		Limits: []suite.Limit{
-			{Metric: suite.PeakRSS(), Max: 256 * suite.MiB},
-			{Metric: suite.Restart(), Max: float64(time.Second)},
-		},
+		Name:   "backlog",
+		Title:  fmt.Sprintf("memory with a backlog of %d, %d of them pending, and restart after SIGKILL", r.backlog, r.pending),
+		Limits: backlogLimits(),
 	}
 	// Only a server that the benchmark started may be killed.
 	if r.addr == "" {
 		c.Entrants = r.entrants(trials{servers.RESP: overRESP(r.crashWithBacklog)})
 	}
 	return c
+}
+
+func backlogLimits() []suite.Limit {
+	return []suite.Limit{
+		{Metric: suite.PeakRSS(), Max: 256 * suite.MiB},
+		{Metric: suite.Restart(), Max: float64(time.Second)},
+	}
 }
 
 func (r rig) crashWithBacklog(ctx context.Context, server *servers.Instance, s *resp.Session) (sample meter.Sample, err error) {
@@ -44,31 +47,42 @@ func (r rig) crashWithBacklog(ctx context.Context, server *servers.Instance, s *
 		}
 	}
 	want, err := probe(s)
-	before, usageErr := server.Process.Usage()
-	if err := errors.Join(err, usageErr); err != nil {
-		return sample, err
-	}
-
-	server.Kill()
-	killed := time.Now()
-	if err := server.Restart(ctx); err != nil {
-		return sample, err
-	}
-	if err := s.Reconnect(); err != nil {
-		return sample, err
-	}
-	got, err := probe(s)
-	sample.Restart = time.Since(killed)
 	if err != nil {
 		return sample, err
 	}
-	if !slices.Equal(got, want) {
-		return sample, fmt.Errorf("before the kill the server returned %.40q, and after it %.40q", want, got)
+	sample.Restart, sample.PeakRSS, err = crash(ctx, server, s, func() error {
+		got, err := probe(s)
+		if err == nil && !slices.Equal(got, want) {
+			return fmt.Errorf("before the kill the server returned %.40q, and after it %.40q", want, got)
+		}
+		return err
+	})
+	if err != nil {
+		return sample, err
 	}
+	return sample, s.CheckGroup(r.pending, r.pending)
+}
 
+// crash kills the server and times its restart until check has passed. The peak is that of either process.
+func crash(ctx context.Context, server *servers.Instance, s *resp.Session, check func() error) (restart time.Duration, peakRSS int64, err error) {
+	before, err := server.Process.Usage()
+	if err != nil {
+		return 0, 0, err
+	}
+	server.Kill()
+	killed := time.Now()
+	if err := server.Restart(ctx); err != nil {
+		return 0, 0, err
+	}
+	if err := s.Reconnect(); err != nil {
+		return 0, 0, err
+	}
+	if err := check(); err != nil {
+		return 0, 0, fmt.Errorf("after the restart: %w", err)
+	}
+	restart = time.Since(killed)
 	after, err := server.Process.Usage()
-	sample.PeakRSS = max(before.PeakRSS, after.PeakRSS)
-	return sample, errors.Join(err, s.CheckGroup(r.pending, r.pending))
+	return restart, max(before.PeakRSS, after.PeakRSS), err
 }
 
 func (r rig) buildBacklog(s *resp.Session) error {

@@ -34,10 +34,7 @@ func drainCase(r rig) suite.Case {
 		if err != nil {
 			return sample, err
 		}
-		if acked := consumers.Acked(); acked != r.readBacklog {
-			return sample, fmt.Errorf("the group got %d messages of %d", acked, r.readBacklog)
-		}
-		return sample, s.CheckGroup(r.readBacklog, 0)
+		return sample, checkConsumed(s, consumers, r.readBacklog)
 	})
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/sluice/sluice/bench/internal/jetstream"
@@ -15,29 +16,93 @@ import (
 
 const workConns, workDepth = 4, 64
 
-func workCase(r rig) suite.Case {
-	return suite.Case{
-		Name:  "work",
-		Title: "4×64 producers and 4 consumers that acknowledge; latency is from publish to confirmed acknowledgement",
-		Goals: goals(floors{2, 3}, floors{}),
-		Entrants: r.entrants(trials{
-			servers.RESP:      overRESP(r.workRESP),
-			servers.JetStream: overJetStream(r.workJetStream),
-		}),
+// plain marks the entrant that runs a case without the option under test.
+const plain = "-plain"
+
+// work is a variant of the work case.
+type work struct {
+	keys          int
+	stream, group []string // options for SLUICE.STREAM SET and SLUICE.GROUP SET
+	ordered       bool     // the run fails unless each key's messages come one at a time, in order
+}
+
+func workCases(r rig) []suite.Case {
+	target := floors{0.7, 0.8}
+	orderKey := []string{"order", "key"}
+	return []suite.Case{
+		{
+			Name:  "work",
+			Title: "4×64 producers and 4 consumers that acknowledge; latency is from publish to confirmed acknowledgement",
+			Goals: goals(floors{2, 3}, floors{}),
+			Entrants: r.entrants(trials{
+				servers.RESP:      r.workRESP(work{}),
+				servers.JetStream: overJetStream(r.workJetStream),
+			}),
+		},
+		optionCase(r, "work-capacity", "`capacity 10000`", target, work{stream: []string{"capacity", "10000", "block-timeout", "0"}}),
+		optionCase(r, "work-ack-wait", "`ack-wait 30s`", target, work{group: []string{"ack-wait", "30s"}}),
+		optionCase(r, "work-order", "`order key` over 10,000 keys", target, work{keys: 10_000, group: orderKey, ordered: true}),
+		optionCase(r, "work-order-hot", "`order key` over 500 keys", floors{}, work{keys: 500, group: orderKey, ordered: true}),
 	}
 }
 
-func (r rig) workRESP(ctx context.Context, server *servers.Instance, s *resp.Session) (meter.Sample, error) {
+// optionCase sets Sluice with an option against Sluice without it, under the same load.
+func optionCase(r rig, name, option string, target floors, w work) suite.Case {
+	return suite.Case{
+		Name:  name,
+		Title: "the work case with " + option + ", and without",
+		Goals: []suite.Goal{target.against(suite.Baseline{Label: "Sluice without the option", Entrants: []string{suite.Subject + plain}})},
+		Entrants: append(
+			r.sluiceEntrants(name, "", r.workRESP(w)),
+			r.sluiceEntrants(name, plain, r.workRESP(work{keys: w.keys}))...),
+	}
+}
+
+func (r rig) workRESP(w work) trial {
+	return overRESP(func(ctx context.Context, server *servers.Instance, s *resp.Session) (meter.Sample, error) {
+		shape := workShape()
+		shape.Keys = w.keys
+		producers, producersErr := s.Producers(shape)
+		consumers, err := blockedConsumers(s, workConns)
+		if err := errors.Join(producersErr, err, w.configure(s)); err != nil {
+			return meter.Sample{}, err
+		}
+		// Both entrants track the keys, so that both pay for it.
+		order := consumers.TrackKeys(w.keys)
+		sample, err := meter.Run(ctx, r.window, server.Process, consumers.Following(producers)...)
+		if err == nil && w.ordered {
+			err = order.Err()
+		}
+		if err != nil {
+			return sample, err
+		}
+		return sample, checkConsumed(s, consumers, producers.Acked()[0])
+	})
+}
+
+func (w work) configure(s *resp.Session) (err error) {
+	if w.stream != nil {
+		_, err = s.Do(append([]string{"SLUICE.STREAM", "SET", s.Key(0)}, w.stream...)...)
+	}
+	if w.group != nil && err == nil {
+		_, err = s.Do(append([]string{"SLUICE.GROUP", "SET", s.Key(0), resp.Group}, w.group...)...)
+	}
+	return err
+}
+
+// blockedConsumers creates the group and connects n consumers that wait for messages.
+func blockedConsumers(s *resp.Session, n int) (resp.Consumers, error) {
 	// The timeout wakes a consumer that is waiting when the producers stop.
-	consumers, err := s.Consumers(workConns, "COUNT", strconv.Itoa(workDepth), "BLOCK", "200")
-	if err := errors.Join(err, s.CreateGroup()); err != nil {
-		return meter.Sample{}, err
+	consumers, err := s.Consumers(n, "COUNT", strconv.Itoa(workDepth), "BLOCK", "200")
+	return consumers, errors.Join(err, s.CreateGroup())
+}
+
+// checkConsumed fails unless the stream holds total messages and the consumers acknowledged each once.
+func checkConsumed(s *resp.Session, consumers resp.Consumers, total int) error {
+	if acked := consumers.Acked(); acked != total {
+		return fmt.Errorf("the group got %d messages of %d", acked, total)
 	}
-	sample, err := r.publish(ctx, server, s, workShape(), consumers.Following()...)
-	if err != nil {
-		return sample, err
-	}
-	return sample, s.CheckGroup(consumers.Acked(), 0)
+	return errors.Join(s.CheckLengths([]int{total}), s.CheckGroup(total, 0))
 }
 
 func (r rig) workJetStream(ctx context.Context, server *servers.Instance, s *jetstream.Session) (meter.Sample, error) {

@@ -21,8 +21,10 @@ import (
 
 // allCases lists the cases in the order they run.
 func allCases(r rig) []suite.Case {
-	return append(publishCases(r),
-		workCase(r),
+	return slices.Concat(publishCases(r), workCases(r), []suite.Case{
+		listsCase(r),
+		pubsubCase(r, "pubsub", 64, floors{1, 2}),
+		pubsubCase(r, "pubsub-1", 1, floors{}),
 		rangeCase(r),
 		drainCase(r),
 		embeddedMemoryCase(r),
@@ -30,7 +32,9 @@ func allCases(r rig) []suite.Case {
 		idleCase(r),
 		connectionsCase(r),
 		backlogCase(r),
-	)
+		delayedCase(r),
+		dueCase(r),
+	})
 }
 
 func main() {
@@ -63,7 +67,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	report, progress := log.New(stdout, "", 0), log.New(stderr, "", log.Ltime)
 	if o.list {
 		for _, c := range cases {
-			report.Printf("%-12s %s", c.Name, c.Title)
+			report.Printf("%-14s %s", c.Name, c.Title)
 		}
 		return nil
 	}

@@ -45,7 +45,7 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	f.DurationVar(&o.window.Warmup, "warmup", 500*time.Millisecond, "load before the measured time")
 	f.IntVar(&o.rounds, "rounds", 3, "runs of each case on each server")
 	f.IntVar(&o.readBacklog, "read-backlog", 3_000_000, "`messages` in the xrange and xreadgroup cases")
-	f.IntVar(&o.backlog, "backlog", 10_000_000, "`messages` in the backlog case")
+	f.IntVar(&o.backlog, "backlog", 10_000_000, "`messages` in the backlog and delayed cases")
 	f.IntVar(&o.pending, "pending", 100_000, "pending `messages` in the backlog case")
 	f.IntVar(&o.connections, "connections", 10_000, "connections in the connections case")
 	if err := f.Parse(args); err != nil {
@@ -60,7 +60,7 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 		err = errors.New("-rounds, -backlog, -pending and -connections must be at least 1")
 	case o.readBacklog < readers:
 		err = fmt.Errorf("-read-backlog must be at least %d", readers)
-	case o.pending > o.backlog:
+	case o.pending > o.backlog && wanted(o.caseNames, "backlog"):
 		err = fmt.Errorf("-pending %d is more than -backlog %d", o.pending, o.backlog)
 	case o.addr != "" && len(o.serverNames) > 0:
 		err = errors.New("-addr and -servers exclude each other")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 
 	"github.com/sluice/sluice/bench/internal/jetstream"
 	"github.com/sluice/sluice/bench/internal/meter"
@@ -29,6 +30,20 @@ func (r rig) entrants(byProtocol trials) (entrants []suite.Entrant) {
 	for _, server := range r.servers {
 		if t, ok := byProtocol[server.Protocol]; ok {
 			entrants = append(entrants, r.entrant(server, t))
+		}
+	}
+	return entrants
+}
+
+// sluiceEntrants enters Sluice, with a suffix to its name, in a case that needs
+// its own commands. A server that already runs may be any, so it enters only a
+// case that was asked for by name.
+func (r rig) sluiceEntrants(caseName, suffix string, t trial) (entrants []suite.Entrant) {
+	for _, server := range r.servers {
+		if server.Name == suite.Subject || r.addr != "" && slices.Contains(r.caseNames, caseName) {
+			e := r.entrant(server, t)
+			e.Name += suffix
+			entrants = append(entrants, e)
 		}
 	}
 	return entrants
@@ -81,10 +96,25 @@ func overJetStream(run func(context.Context, *servers.Instance, *jetstream.Sessi
 // floors are the least ratios that Sluice should reach.
 type floors struct{ lands, tuned float64 }
 
+func (f floors) against(baseline suite.Baseline) suite.Goal {
+	return suite.Goal{Against: baseline, Lands: f.lands, Tuned: f.tuned}
+}
+
 // goals are the two usual comparisons.
 func goals(syncing, redisDefaults floors) []suite.Goal {
-	return []suite.Goal{
-		{Against: servers.FastestSyncing(), Lands: syncing.lands, Tuned: syncing.tuned},
-		{Against: servers.RedisDefaults(), Lands: redisDefaults.lands, Tuned: redisDefaults.tuned},
+	return []suite.Goal{syncing.against(servers.FastestSyncing()), redisDefaults.against(servers.RedisDefaults())}
+}
+
+// A workload has its own workers, and checks what they did.
+type workload interface {
+	Workers() []meter.Worker
+	Check() error
+}
+
+func (r rig) measure(ctx context.Context, server *servers.Instance, w workload) (meter.Sample, error) {
+	sample, err := meter.Run(ctx, r.window, server.Process, w.Workers()...)
+	if err != nil {
+		return sample, err
 	}
+	return sample, w.Check()
 }

@@ -38,4 +38,13 @@ func CheckBody(body []byte) error {
 // SentAt is when a stamped body was sent, on the clock of the run's tallies.
 func SentAt(body []byte) time.Duration { return time.Duration(binary.LittleEndian.Uint64(body)) }
 
+// Postpone moves a body's stamp, so that latency runs from when it is due.
+func Postpone(body []byte, delay time.Duration) { stamp(body, SentAt(body)+delay) }
+
+// KeyOf draws one of so many keys from a checked body's random bytes, so that
+// a consumer can tell which key the body was sent with.
+func KeyOf(body []byte, keys int) int {
+	return int(binary.LittleEndian.Uint32(body[stampSize:]) % uint32(keys))
+}
+
 func stamp(body []byte, now time.Duration) { binary.LittleEndian.PutUint64(body, uint64(now)) }

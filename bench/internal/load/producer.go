@@ -5,8 +5,11 @@ package load
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/bench/internal/meter"
@@ -18,6 +21,7 @@ type Shape struct {
 	Depth    int // requests sent at once on a connection
 	BodySize int
 	Streams  int
+	Keys     int // how many keys the messages draw from; with 0 they have none
 	// Stamped puts the time of sending in each body. The producers then count
 	// nothing, and leave that to the consumers.
 	Stamped bool
@@ -72,7 +76,7 @@ func newProducer(link Link, shape Shape, random *rand.ChaCha8) *Producer {
 	p := &Producer{link: link, shape: shape}
 	streams := rand.New(random).Perm(shape.Streams)
 	body := make([]byte, shape.BodySize)
-	for len(p.encoded) < ringBytes || len(p.ring) < shape.Streams || len(p.ring)%shape.Depth != 0 {
+	for len(p.encoded) < ringBytes || len(p.ring) < max(shape.Streams, shape.Keys) || len(p.ring)%shape.Depth != 0 {
 		fillBody(body, random)
 		r := request{start: len(p.encoded), stream: streams[len(p.ring)%shape.Streams]}
 		p.encoded = link.AppendPublish(p.encoded, r.stream, body)
@@ -85,6 +89,23 @@ func newProducer(link Link, shape Shape, random *rand.ChaCha8) *Producer {
 
 // Workers publish until the run stops.
 func (ps Producers) Workers() []meter.Worker { return ps.WorkersFor(math.MaxInt) }
+
+// WorkersThen are like Workers, and the last to return calls end, even after a
+// failure: consumers wait for it.
+func (ps Producers) WorkersThen(end func() error) []meter.Worker {
+	var returned atomic.Int64
+	workers := ps.Workers()
+	for i, work := range workers {
+		workers[i] = func(t *meter.Tally) error {
+			err := work(t)
+			if int(returned.Add(1)) == len(ps) {
+				err = errors.Join(err, end())
+			}
+			return err
+		}
+	}
+	return workers
+}
 
 // WorkersFor publish total messages between them.
 func (ps Producers) WorkersFor(total int) []meter.Worker {
@@ -109,6 +130,16 @@ func (ps Producers) Acked() []int {
 		}
 	}
 	return counts
+}
+
+// CheckNth fails unless body is the n-th that p sends, counting from 0. It may
+// be called while p runs.
+func (p *Producer) CheckNth(n int, body []byte) error {
+	sent := p.encoded[p.ring[n%len(p.ring)].bodyStart:][:p.shape.BodySize]
+	if len(body) != len(sent) || !bytes.Equal(body[stampSize:], sent[stampSize:]) {
+		return fmt.Errorf("message %d is lost, damaged or out of order: got %.40q", n, body)
+	}
+	return nil
 }
 
 func (p *Producer) publish(t *meter.Tally, remaining int) error {

@@ -14,10 +14,15 @@ type Span struct {
 	messages    int
 }
 
+// BacklogShape is the load that builds a backlog.
+func BacklogShape() load.Shape {
+	return load.Shape{Conns: 4, Depth: 512, BodySize: load.BodySize, Streams: 1}
+}
+
 // AddBacklog fills the first stream with total messages, and returns them as
 // so many consecutive spans.
 func (s *Session) AddBacklog(total, parts int) ([]Span, error) {
-	producers, err := s.Producers(load.Shape{Conns: 4, Depth: 512, BodySize: load.BodySize, Streams: 1})
+	producers, err := s.Producers(BacklogShape())
 	if err != nil {
 		return nil, err
 	}

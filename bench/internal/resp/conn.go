@@ -112,6 +112,41 @@ func (c Conn) Bulk() ([]byte, error) {
 	return c.Payload(n)
 }
 
+// literal consumes exactly these bytes, which may be any part of a reply.
+func (c Conn) literal(want []byte) error {
+	for !bytes.HasPrefix(c.Buffered(), want) {
+		if got := c.Buffered(); !bytes.HasPrefix(want, got) {
+			// The copy lets a caller keep want on its stack.
+			return fmt.Errorf("expected %q, got %.200q", string(want), got)
+		}
+		if err := c.Fill(); err != nil {
+			return err
+		}
+	}
+	c.Discard(len(want))
+	return nil
+}
+
+// bulkAfter consumes exactly prefix, and then a bulk string.
+func (c Conn) bulkAfter(prefix []byte) ([]byte, error) {
+	if err := c.literal(prefix); err != nil {
+		return nil, err
+	}
+	return c.Bulk()
+}
+
+// eachArrived waits for a reply, and calls read for it and for each that has
+// begun to arrive behind it, at most limit times. It returns how many were read.
+func (c Conn) eachArrived(limit int, read func() error) (n int, err error) {
+	for n == 0 || n < limit && len(c.Buffered()) > 0 {
+		if err := read(); err != nil {
+			return n, err
+		}
+		n++
+	}
+	return n, nil
+}
+
 func (c Conn) line() ([]byte, error) {
 	line, err := c.Line()
 	if err != nil {

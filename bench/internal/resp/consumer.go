@@ -2,8 +2,10 @@ package resp
 
 import (
 	"strconv"
+	"sync/atomic"
 	"time"
 
+	"github.com/sluice/sluice/bench/internal/load"
 	"github.com/sluice/sluice/bench/internal/meter"
 )
 
@@ -16,6 +18,7 @@ type Consumer struct {
 	requests []byte
 	held     page
 	acked    int
+	order    *KeyOrder // nil unless messages have keys
 }
 
 // Consumers are all the consumers of a run.
@@ -39,9 +42,15 @@ func (s *Session) Consumers(n int, options ...string) (Consumers, error) {
 	return consumers, nil
 }
 
-// Following are workers that consume stamped messages until the run stops.
-// Latency runs from a message's publication to the reply to its XACK.
-func (cs Consumers) Following() []meter.Worker { return cs.workers((*Consumer).follow) }
+// Following are the producers' workers, and workers that consume their stamped
+// messages to the last, so that no producer is left waiting for room. Latency
+// runs from a message's publication to the reply to its XACK.
+func (cs Consumers) Following(producers load.Producers) []meter.Worker {
+	var ended atomic.Bool
+	return append(
+		producers.WorkersThen(func() error { ended.Store(true); return nil }),
+		cs.workers(func(c *Consumer, t *meter.Tally) error { return c.follow(t, &ended) })...)
+}
 
 // Draining are workers that consume until no message is left. Latency runs from
 // the request for a page to the reply to its XACK.
@@ -63,17 +72,24 @@ func (cs Consumers) workers(work func(*Consumer, *meter.Tally) error) []meter.Wo
 	return workers
 }
 
-func (c *Consumer) follow(t *meter.Tally) error {
-	for !t.Stopped() {
+func (c *Consumer) follow(t *meter.Tally, ended *atomic.Bool) error {
+	for {
+		// Only a read that starts after the last publish can show that nothing is left.
+		last := ended.Load()
 		if err := c.ackAndSend(c.read); err != nil {
 			return err
 		}
 		recordSince(t, c.held.sentAt)
-		if err := c.held.readGroupReply(c.conn); err != nil {
+		if err := c.receive(); err != nil || last && c.held.len() == 0 {
 			return err
 		}
 	}
-	return c.ackAndSend(nil)
+}
+
+func (c *Consumer) receive() error {
+	err := c.held.readGroupReply(c.conn)
+	c.order.take(c.held.keyed)
+	return err
 }
 
 // recordSince records each run of equal times at once: a producer stamps a whole batch alike.
@@ -96,7 +112,7 @@ func (c *Consumer) drain(t *meter.Tally) error {
 		}
 		t.Record(c.held.len(), t.Now()-heldSince)
 		heldSince = asked
-		if err := c.held.readGroupReply(c.conn); err != nil || c.held.len() == 0 {
+		if err := c.receive(); err != nil || c.held.len() == 0 {
 			return err
 		}
 	}
@@ -110,6 +126,7 @@ func (c *Consumer) ackAndSend(next []byte) error {
 	if n == 0 {
 		return c.conn.Send(next)
 	}
+	c.order.release(c.held.keyed)
 	c.requests = append(appendHeader(c.requests[:0], '*', 3+n), c.ackStart...)
 	c.requests = append(append(c.requests, c.held.ids...), next...)
 	if err := c.conn.Send(c.requests); err != nil {

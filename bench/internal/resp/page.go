@@ -12,11 +12,14 @@ type page struct {
 	ids    []byte // encoded as arguments, ready for XACK
 	lastID []byte
 	sentAt []time.Duration
+
+	keys  int // as in load.Shape
+	keyed []keyedID
 }
 
 func (p *page) len() int { return len(p.sentAt) }
 
-func (p *page) reset() { p.ids, p.sentAt = p.ids[:0], p.sentAt[:0] }
+func (p *page) reset() { p.ids, p.sentAt, p.keyed = p.ids[:0], p.sentAt[:0], p.keyed[:0] }
 
 // readEntries consumes an array of entries and checks their bodies.
 func (p *page) readEntries(c Conn) error {
@@ -42,6 +45,9 @@ func (p *page) readGroupReply(c Conn) error {
 
 // readEntry consumes [id, ["body", body]].
 func (p *page) readEntry(c Conn) error {
+	if p.keys > 0 {
+		return p.readKeyedEntry(c)
+	}
 	if id, body, size := scanEntry(c.Buffered()); size > 0 {
 		c.Discard(size)
 		p.addID(id)

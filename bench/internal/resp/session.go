@@ -95,24 +95,32 @@ func (s *Session) AwaitBackgroundSaves() error {
 
 // Producers connects producers that XADD to the session's keys.
 func (s *Session) Producers(shape load.Shape) (load.Producers, error) {
+	return s.producers(shape, func(c Conn) load.Link { return adder{c, s, shape.Keys} })
+}
+
+func (s *Session) producers(shape load.Shape, link func(Conn) load.Link) (load.Producers, error) {
 	return load.NewProducers(shape, func() (load.Link, error) {
 		c, err := s.Dial()
-		return adder{c, s}, err
+		return link(c), err
 	})
 }
 
 // CheckLengths fails unless each stream holds as many messages as were acknowledged.
 func (s *Session) CheckLengths(acked []int) error {
 	for i, want := range acked {
-		reply, err := s.Do("XLEN", s.Key(i))
-		if err != nil {
+		if err := s.checkLength("XLEN", s.Key(i), want); err != nil {
 			return err
-		}
-		if !slices.Equal(reply, []string{strconv.Itoa(want)}) {
-			return fmt.Errorf("%d messages were acknowledged on %s, but XLEN is %q", want, s.Key(i), reply)
 		}
 	}
 	return nil
+}
+
+func (s *Session) checkLength(command, key string, want int) error {
+	reply, err := s.Do(command, key)
+	if err == nil && !slices.Equal(reply, []string{strconv.Itoa(want)}) {
+		return fmt.Errorf("%d messages were acknowledged and should be in %s, but %s is %q", want, key, command, reply)
+	}
+	return err
 }
 
 // CreateGroup creates Group at the start of the first stream.
@@ -127,24 +135,30 @@ func (s *Session) CheckGroup(read, pending int) error {
 	if err != nil {
 		return err
 	}
-	has := func(field string, want int) bool {
-		i := slices.Index(info, field)
-		return i >= 0 && i+1 < len(info) && info[i+1] == strconv.Itoa(want)
-	}
-	if !has("entries-read", read) || !has("pending", pending) {
+	if !hasCount(info, "entries-read", read) || !hasCount(info, "pending", pending) {
 		return fmt.Errorf("the group has read %d messages and has %d pending, but XINFO GROUPS says %q", read, pending, info)
 	}
 	return nil
+}
+
+func hasCount(fields []string, name string, want int) bool {
+	i := slices.Index(fields, name)
+	return i >= 0 && i+1 < len(fields) && fields[i+1] == strconv.Itoa(want)
 }
 
 // adder is a load.Link that publishes with XADD.
 type adder struct {
 	Conn
 	session *Session
+	keys    int
 }
 
 func (a adder) AppendPublish(dst []byte, stream int, body []byte) []byte {
-	return AppendCommand(dst, "XADD", a.session.Key(stream), "*", "body", string(body))
+	args := []string{"XADD", a.session.Key(stream), "*"}
+	if a.keys > 0 {
+		args = append(args, "key", strconv.Itoa(load.KeyOf(body, a.keys)))
+	}
+	return AppendCommand(dst, append(args, "body", string(body))...)
 }
 
 func (a adder) Acks(limit int) (int, error) {

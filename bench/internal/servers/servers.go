@@ -67,9 +67,18 @@ func Running(addr string) (Server, error) {
 
 // FastestSyncing is the usual baseline.
 func FastestSyncing() suite.Baseline {
-	baseline := suite.Baseline{Label: "fastest peer that syncs"}
+	return fastestPeer("fastest peer that syncs", func(s Server) bool { return s.Syncs })
+}
+
+// FastestRESP is the baseline for what no server stores.
+func FastestRESP() suite.Baseline {
+	return fastestPeer("fastest RESP peer", func(s Server) bool { return s.Protocol == RESP })
+}
+
+func fastestPeer(label string, qualifies func(Server) bool) suite.Baseline {
+	baseline := suite.Baseline{Label: label}
 	for _, s := range All() {
-		if s.Syncs && s.Name != suite.Subject {
+		if qualifies(s) && s.Name != suite.Subject {
 			baseline.Entrants = append(baseline.Entrants, s.Name)
 		}
 	}

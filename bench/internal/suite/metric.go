@@ -28,6 +28,11 @@ func Restart() Metric {
 	return Metric{"Restart", func(s meter.Sample) float64 { return float64(s.Restart) }, formatNanoseconds}
 }
 
+// P99 is in nanoseconds.
+func P99() Metric {
+	return Metric{"p99", func(s meter.Sample) float64 { return float64(s.P99) }, formatNanoseconds}
+}
+
 func rate() Metric {
 	return Metric{"Messages/s", func(s meter.Sample) float64 { return s.Rate }, formatCount}
 }
@@ -36,7 +41,7 @@ func metrics() []Metric {
 	return []Metric{
 		rate(),
 		{"p50", func(s meter.Sample) float64 { return float64(s.P50) }, formatNanoseconds},
-		{"p99", func(s meter.Sample) float64 { return float64(s.P99) }, formatNanoseconds},
+		P99(),
 		{"p99.9", func(s meter.Sample) float64 { return float64(s.P999) }, formatNanoseconds},
 		{"Server CPU/msg", func(s meter.Sample) float64 { return s.ServerCPU }, formatNanoseconds},
 		{"Client CPU/msg", func(s meter.Sample) float64 { return s.ClientCPU }, formatNanoseconds},

@@ -92,6 +92,9 @@ func headline(s meter.Sample) string {
 	if s.Rate > 0 {
 		return rate().format(s.Rate) + " messages/s"
 	}
+	if s.P99 > 0 {
+		return "p99 " + P99().format(float64(s.P99))
+	}
 	return PeakRSS().format(float64(s.PeakRSS))
 }
 
