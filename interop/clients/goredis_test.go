@@ -41,6 +41,12 @@ func playGoRedis(t *testing.T, addr, role string) string {
 	}
 
 	switch role {
+	case "enqueue":
+		goRedisEnqueue(t, client, &r)
+	case "drain":
+		goRedisDrain(t, client, &r)
+	case "broadcast":
+		goRedisBroadcast(t, client, &r)
 	case "produce":
 		check(t, client.XGroupCreateMkStream(ctx, "orders", "billing", "0").Err())
 		for i, pipe := range []redis.Pipeliner{client.Pipeline(), client.TxPipeline()} {

@@ -11,7 +11,7 @@ func connectionFamily() family {
 				g.emptied = append(g.emptied, g.keys...)
 				return words("SELECT", oneOf(g, "0", "0", "0", "1", "1", "16"))
 			}},
-			{6, func(g *generator) command { return words("WATCH").with(g.some(2, g.key)...) }},
+			{6, func(g *generator) command { return words("WATCH").with(g.some(2, g.anyKey)...) }},
 			{3, func(g *generator) command { return words(oneOf(g, "UNWATCH", "EXEC", "DISCARD")) }},
 			{1, func(g *generator) command {
 				g.inMulti[g.client] = true

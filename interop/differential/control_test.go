@@ -23,7 +23,7 @@ func TestControlDifferenceIsFoundAndShrunk(t *testing.T) {
 	c := comparison{reference: redis(t), subject: redis(t, "--stream-node-max-bytes", "4096"), protocol: 2}
 	var d *divergence
 	for seed := uint64(0); d == nil; seed++ {
-		if seed == 10 {
+		if seed == 50 {
 			t.Fatal("the difference went unnoticed")
 		}
 		var err error
@@ -50,12 +50,15 @@ func TestControlScriptsReachSuccessAndFailure(t *testing.T) {
 		}
 		seen[s.args[0]] = o
 	}
-	for seed := range uint64(30) {
+	for seed := range uint64(60) {
 		_, err := c.run(t.Context(), generate(seed, 600, nil))
 		check(t, err)
 	}
 	for name := range strings.FieldsSeq("XADD XLEN XRANGE XREVRANGE XREAD XREADGROUP XGROUP XACK XNACK XPENDING " +
-		"XCLAIM XAUTOCLAIM XDEL XDELEX XACKDEL XTRIM XSETID XCFGSET XINFO EXEC WATCH SELECT RENAME EXPIRE") {
+		"XCLAIM XAUTOCLAIM XDEL XDELEX XACKDEL XTRIM XSETID XCFGSET XINFO EXEC WATCH SELECT RENAME EXPIRE " +
+		"LPUSH RPUSH LPUSHX RPUSHX LPOP RPOP LLEN LRANGE LINDEX LSET LINSERT LREM LTRIM LPOS LMOVE RPOPLPUSH LMPOP " +
+		"BLPOP BRPOP BLMOVE BRPOPLPUSH BLMPOP " +
+		"SET SETNX SETEX PSETEX GET GETDEL DIGEST INCR DECR INCRBY DECRBY INCRBYFLOAT") {
 		t.Logf("%s: %+v", name, seen[name])
 		if o := seen[name]; o.failed == 0 || o.hadEffect < 5 {
 			t.Errorf("%s is hardly tested: %+v", name, o)

@@ -17,7 +17,7 @@ import (
 
 var (
 	firstSeed    = flag.Uint64("seed", 1, "the first seed")
-	seeds        = flag.Uint64("seeds", 60, "how many random scripts to run")
+	seeds        = flag.Uint64("seeds", 100, "how many random scripts to run")
 	steps        = flag.Int("steps", 600, "steps in a random script")
 	shrinkBudget = flag.Duration("shrink", 20*time.Second, "time to spend on shrinking a failure")
 	maxFailures  = flag.Int("failures", 3, "stop after this many random scripts have failed")

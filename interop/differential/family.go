@@ -12,9 +12,11 @@ import (
 // To cover another type, write its family in a file and list it in families.
 type family struct {
 	makers []maker
+	// share, if set, multiplies the makers' weights in one script.
+	share func(g *generator) int
 	// keywords are mixed into malformed commands.
 	keywords []string
-	// prepare returns commands that make an empty key worth testing.
+	// prepare returns commands that make an empty stream key worth testing.
 	prepare func(g *generator, key string) []command
 	// inspect returns commands that show all of a key's state.
 	inspect func(key string) []command
@@ -32,7 +34,9 @@ type maker struct {
 }
 
 func families() []family {
-	return []family{streamFamily(), groupFamily(), keyFamily(), connectionFamily()}
+	return []family{
+		streamFamily(), groupFamily(), listFamily(), stringFamily(), keyFamily(), connectionFamily(), pubSubFamily(),
+	}
 }
 
 // named reports whether c has one of these names, in any case.

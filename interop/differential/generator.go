@@ -19,17 +19,19 @@ type generator struct {
 	keywords []string
 	without  *regexp.Regexp
 
-	keys         []string
-	malformed    int // percent of commands
-	pipelined    int // percent of commands
-	transactions int // percent of commands that open one
-	large        int // percent of values
+	mix          mix
+	keys         []string // of streams
+	malformed    int      // percent of commands
+	pipelined    int      // percent of commands
+	transactions int      // percent of commands that open one
+	large        int      // percent of values
 	streams      streamGuess
 
 	script  script
 	client  string
 	inMulti map[string]bool
 	emptied []string
+	spoiled []string
 	serial  int
 }
 
@@ -45,15 +47,22 @@ func generate(seed uint64, steps int, without *regexp.Regexp) script {
 		inMulti:  map[string]bool{},
 	}
 	g.keys = []string{"s", "t", "odd key/\x00\xff"}[:1+g.IntN(3)]
+	g.mix = newMix(g)
 	g.malformed = oneOf(g, 0, 3, 10, 30)
 	g.pipelined = oneOf(g, 0, 50, 95)
 	g.transactions = oneOf(g, 0, 2, 8)
 	g.large = oneOf(g, 0, 5, 50)
 	g.streams = newStreamGuess(g)
 	for _, f := range g.families {
-		g.keywords = append(g.keywords, f.keywords...)
+		share := 1
+		if f.share != nil {
+			share = f.share(g)
+		}
+		if share > 0 {
+			g.keywords = append(g.keywords, f.keywords...)
+		}
 		for _, m := range f.makers {
-			for range m.weight * oneOf(g, 0, 1, 1, 1, 1, 3) {
+			for range share * m.weight * oneOf(g, 0, 1, 1, 1, 1, 3) {
 				g.makers = append(g.makers, m)
 			}
 		}
@@ -75,6 +84,9 @@ func (g *generator) next() {
 	case len(g.emptied) > 0 && g.chance(30):
 		g.prepare(g.emptied[0])
 		g.emptied = g.emptied[1:]
+	case len(g.spoiled) > 0 && g.chance(10):
+		g.emit(words("DEL").with(g.spoiled...))
+		g.emptied, g.spoiled = append(g.emptied, g.spoiled...), nil
 	case g.IntN(150) == 0:
 		g.script = append(g.script, step{action: oneOf(g, restart, crash)})
 		clear(g.inMulti)
@@ -87,7 +99,7 @@ func (g *generator) next() {
 		g.inMulti[g.client] = false
 	case !g.inMulti[g.client] && g.chance(g.transactions):
 		if g.chance(60) {
-			g.emit(words("WATCH").with(g.some(2, g.key)...))
+			g.emit(words("WATCH").with(g.some(2, g.anyKey)...))
 		}
 		g.emit(words("MULTI"))
 		g.inMulti[g.client] = true
@@ -117,6 +129,9 @@ func (g *generator) emit(c command) {
 }
 
 func (g *generator) prepare(key string) {
+	if g.mix.streams == 0 || slices.Contains(listKeys, key) || slices.Contains(stringKeys, key) {
+		return
+	}
 	for _, f := range g.families {
 		if f.prepare != nil {
 			for _, c := range f.prepare(g, key) {
@@ -133,9 +148,9 @@ func (g *generator) inspect() {
 	for _, database := range []string{"1", "0"} {
 		g.emit(words("SELECT", database))
 		g.emit(words("KEYS", "*"))
-		for _, key := range g.keys {
+		for _, key := range g.allKeys() {
 			for _, f := range g.families {
-				if f.inspect != nil {
+				if f.inspect != nil && (f.share == nil || f.share(g) > 0) {
 					for _, c := range f.inspect(key) {
 						g.emit(c)
 					}
@@ -147,6 +162,10 @@ func (g *generator) inspect() {
 
 // mangle makes one or two mistakes in a command's arguments.
 func (g *generator) mangle(c command) command {
+	// A value may land in the place of a name, and only Sluice limits those.
+	for i, arg := range c {
+		c[i] = blobWord.ReplaceAllString(arg, "blob:$1:5000")
+	}
 	for range oneOf(g, 1, 1, 2) {
 		if len(c) == 1 {
 			return c.with(g.junk())
@@ -181,16 +200,12 @@ func (g *generator) junk() string {
 		"1-", "-1-1", "1-2-3", "1-x", "1-*", "(", "(1", "(-", "(+", "-", "+", "$", ">", "*", "~", "=")
 }
 
-func (g *generator) key() string {
-	if g.chance(3) {
-		return "other"
-	}
-	return oneOf(g, g.keys...)
-}
+// key returns a key for a stream command.
+func (g *generator) key() string { return g.keyAmong(g.keys) }
 
 // emptiedKey returns a key that the command being made will remove.
 func (g *generator) emptiedKey() string {
-	key := g.key()
+	key := g.anyKey()
 	g.emptied = append(g.emptied, key)
 	return key
 }

@@ -9,6 +9,7 @@ import (
 
 func groupFamily() family {
 	return family{
+		share: func(g *generator) int { return g.mix.streams },
 		makers: []maker{
 			{60, xreadgroup}, {30, xclaim}, {16, xautoclaim}, {20, xnack}, {20, xpending},
 			{8, func(g *generator) command {

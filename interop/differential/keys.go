@@ -17,12 +17,16 @@ func keyFamily() family {
 		makers: []maker{
 			{8, expire},
 			{8, func(g *generator) command {
-				return words(oneOf(g, "TTL", "PTTL", "EXPIRETIME", "PEXPIRETIME", "PERSIST", "TYPE"), g.key())
+				return words(oneOf(g, "TTL", "PTTL", "EXPIRETIME", "PEXPIRETIME", "PERSIST", "TYPE"), g.anyKey())
 			}},
-			{2, func(g *generator) command { return words("EXISTS").with(g.some(3, g.key)...) }},
+			{2, func(g *generator) command { return words("EXISTS").with(g.some(3, g.anyKey)...) }},
 			{1, func(g *generator) command { return words(oneOf(g, "DEL", "UNLINK")).with(g.some(2, g.emptiedKey)...) }},
-			{2, func(g *generator) command {
-				from, to := g.emptiedKey(), g.key()
+			{4, func(g *generator) command {
+				from := g.emptiedKey()
+				to := g.keyAmong(g.siblings(from))
+				if !slices.Contains(g.siblings(from), to) {
+					g.spoil(to)
+				}
 				g.streams.added[to] = slices.Clone(g.streams.added[from])
 				return words("RENAME", from, to)
 			}},
@@ -30,7 +34,7 @@ func keyFamily() family {
 			{2, func(g *generator) command { return words("KEYS", g.pattern()) }},
 			{2, func(g *generator) command {
 				return words("SCAN", "0").with(g.anyOrder(g.maybe(50, "MATCH", g.pattern()),
-					words("COUNT", "1000"), g.maybe(30, "TYPE", oneOf(g, "stream", "STREAM", "list")))...)
+					words("COUNT", "1000"), g.maybe(30, "TYPE", oneOf(g, "stream", "STREAM", "list", "string")))...)
 			}},
 			{1, func(g *generator) command {
 				g.emptied = append(g.emptied, g.keys...)
@@ -38,26 +42,28 @@ func keyFamily() family {
 			}},
 		},
 		keywords:     strings.Fields("NX XX GT LT MATCH TYPE SYNC ASYNC"),
-		inspect:      func(key string) []command { return []command{words("PTTL", key)} },
+		inspect:      func(key string) []command { return []command{words("TYPE", key), words("PTTL", key)} },
 		unrepeatable: unrepeatableKeyCommand,
 		relax:        relaxKeyReply,
 	}
 }
 
 func expire(g *generator) command {
-	// No two lives are close, or GT and LT would depend on the clock.
-	life := shortestLife*(1+g.IntN(50)) + 100*g.unique()
+	life := g.life()
 	end := 4_000_000_000 + g.IntN(3)
 	c := oneOf(g,
-		words("EXPIRE", g.key(), strconv.Itoa(life)),
-		words("PEXPIRE", g.key(), strconv.Itoa(life*1000)),
-		words("EXPIREAT", g.key(), strconv.Itoa(end)),
-		words("PEXPIREAT", g.key(), strconv.Itoa(end*1000+oneOf(g, 0, 499, 500))))
+		words("EXPIRE", g.anyKey(), strconv.Itoa(life)),
+		words("PEXPIRE", g.anyKey(), strconv.Itoa(life*1000)),
+		words("EXPIREAT", g.anyKey(), strconv.Itoa(end)),
+		words("PEXPIREAT", g.anyKey(), strconv.Itoa(end*1000+oneOf(g, 0, 499, 500))))
 	if g.chance(5) {
 		c[1], c[2] = g.emptiedKey(), oneOf(g, "0", "-5")
 	}
 	return c.with(g.maybe(50, g.some(oneOf(g, 1, 1, 2), func() string { return oneOf(g, "NX", "XX", "GT", "LT") })...)...)
 }
+
+// life returns a lifetime in seconds. No two are close, or GT and LT would depend on the clock.
+func (g *generator) life() int { return shortestLife*(1+g.IntN(50)) + 100*g.unique() }
 
 func (g *generator) pattern() string {
 	return oneOf(g, "*", "*", "s", "?", "[st]", "[^s]*", "[a-s]*", "o*e*", `\s`, "*\xff", "[", "")

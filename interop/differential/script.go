@@ -20,15 +20,17 @@ import (
 type action string
 
 const (
-	call     action = ""        // send a command and take its reply
-	pipe     action = "|"       // the same, in one write with this client's next step
-	block    action = "&"       // send a command and wait until it has blocked
-	receive  action = "<"       // take the reply to a command that blocked
-	hangUp   action = "close"   // close this client's connection
-	blocked  action = "blocked" // wait until exactly args[0] clients are blocked
-	restart  action = "restart" // stop Sluice cleanly, start it, reconnect
-	crash    action = "crash"   // kill Sluice, start it, reconnect
-	titleTag        = "== "
+	call       action = ""           // send a command and take its reply
+	pipe       action = "|"          // the same, in one write with this client's next step
+	block      action = "&"          // send a command and wait until it has blocked
+	send       action = ">"          // send a command and leave its replies
+	receive    action = "<"          // take the next reply, or the next args[0] in any order
+	hangUp     action = "close"      // close this client's connection
+	blocked    action = "blocked"    // wait until exactly args[0] clients are blocked
+	subscribed action = "subscribed" // wait until channel args[0] has exactly args[1] subscribers
+	restart    action = "restart"    // stop Sluice cleanly, start it, reconnect
+	crash      action = "crash"      // kill Sluice, start it, reconnect
+	titleTag          = "== "
 )
 
 type step struct {
@@ -106,13 +108,13 @@ func parseStep(line string) (step, error) {
 	}
 	first := action(words[0])
 	switch {
-	case first == restart, first == crash, first == blocked && len(words) == 2:
+	case first == restart, first == crash, first == blocked && len(words) == 2, first == subscribed && len(words) == 3:
 		return step{action: first, args: words[1:]}, nil
 	case len(words) < 2 || len(words[0]) != 1:
 		return step{}, fmt.Errorf("want a client's letter and a command")
 	}
 	switch second := action(words[1]); second {
-	case pipe, block, receive, hangUp:
+	case pipe, block, send, receive, hangUp:
 		return step{client: words[0], action: second, args: words[2:]}, nil
 	default:
 		return step{client: words[0], args: words[1:]}, nil

@@ -28,7 +28,7 @@ type server struct {
 	clients  map[string]*client
 }
 
-// observer is the name of the connection that counts blocked clients.
+// observer is the name of the connection that counts blocked and subscribed clients.
 const observer = "observer"
 
 var blockedClients = regexp.MustCompile(`\nblocked_clients:(\d+)`)
@@ -66,6 +66,10 @@ func (s *server) reset(ctx context.Context, protocol int) error {
 			return err
 		}
 		if _, err := c.Do("FLUSHALL"); err != nil {
+			return err
+		}
+		// Redis may not yet have noticed that the last script's subscribers left.
+		if _, err := c.Do("CLIENT", "KILL", "TYPE", "pubsub"); err != nil {
 			return err
 		}
 		return s.awaitBlocked(0)
@@ -116,6 +120,12 @@ func (s *server) perform(ctx context.Context, steps script) ([]wire.Value, error
 			return nil, err
 		}
 		return nil, s.awaitBlocked(count)
+	case subscribed:
+		count, err := strconv.Atoi(last.args[1])
+		if err != nil {
+			return nil, err
+		}
+		return nil, await("subscribed", count, func() (int, error) { return s.countSubscribers(last.args[0]) })
 	}
 
 	c, err := s.client(last.client)
@@ -133,7 +143,12 @@ func (s *server) perform(ctx context.Context, steps script) ([]wire.Value, error
 		return nil, nil
 	case block:
 		return nil, s.block(c, commands)
+	case send:
+		return nil, c.Send(commands...)
 	case receive:
+		if len(last.args) > 0 {
+			return s.receiveSeveral(c, last.args[0])
+		}
 		return s.receive(c)
 	default:
 		return c.exchange(commands)
@@ -191,16 +206,43 @@ func (s *server) receive(c *client) ([]wire.Value, error) {
 	return c.digest(requests, []wire.Value{reply}), nil
 }
 
-func (s *server) awaitBlocked(want int) error {
+func (s *server) receiveSeveral(c *client, count string) ([]wire.Value, error) {
+	n, err := strconv.Atoi(count)
+	if err != nil {
+		return nil, err
+	}
+	var replies []wire.Value
+	for range n {
+		reply, err := s.receive(c)
+		if err != nil {
+			return nil, err
+		}
+		replies = append(replies, reply...)
+	}
+	return []wire.Value{inAnyOrder(replies)}, nil
+}
+
+func (s *server) awaitBlocked(want int) error { return await("blocked", want, s.countBlocked) }
+
+func await(state string, want int, count func() (int, error)) error {
 	for deadline := time.Now().Add(wire.Timeout); ; time.Sleep(time.Millisecond) {
-		got, err := s.countBlocked()
+		got, err := count()
 		if err != nil || got == want {
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%d clients are blocked, want %d", got, want)
+			return fmt.Errorf("%d clients are %s, want %d", got, state, want)
 		}
 	}
+}
+
+func (s *server) countSubscribers(channel string) (int, error) {
+	c, err := s.client(observer)
+	if err != nil {
+		return 0, err
+	}
+	reply, err := c.Do("PUBSUB", "NUMSUB", channel)
+	return int(reply.Field(channel).Int()), err
 }
 
 func (s *server) countBlocked() (int, error) {

@@ -35,6 +35,7 @@ func newStreamGuess(g *generator) streamGuess {
 
 func streamFamily() family {
 	return family{
+		share: func(g *generator) int { return g.mix.streams },
 		makers: []maker{
 			{120, xadd}, {10, xtrim}, {20, xrange}, {15, xread}, {4, xsetid},
 			{5, func(g *generator) command { return words("XLEN", g.key()) }},

@@ -1,4 +1,5 @@
-// The order pipeline through ioredis. Arguments: host, port, role.
+// The order pipeline, a list queue and pub/sub through ioredis. Arguments: host, port, role.
+const { once } = require("node:events");
 const { writeSync } = require("node:fs");
 const Redis = require("ioredis");
 
@@ -52,6 +53,38 @@ const roles = {
       const field = (name) => group[group.indexOf(name) + 1];
       say("group", field("name"), "consumers", field("consumers"), "pending", field("pending"), "lag", field("lag"));
     }
+  },
+
+  async enqueue() {
+    say("queued", await client.lpush("jobs", "job-1", "job-2", "job-3"));
+    say("took", await client.blmove("jobs", "working", "RIGHT", "LEFT", 2));
+  },
+
+  async drain() {
+    for (const job of await client.lrange("working", 0, -1)) {
+      say("unfinished", job);
+      say("removed", await client.lrem("working", 1, job));
+      await client.incr("done");
+    }
+    for (let popped; (popped = await client.brpop("jobs", 0.01)); ) {
+      say("popped", popped[1]);
+      await client.incr("done");
+    }
+    say("timed out");
+    say("done", await client.get("done"));
+  },
+
+  async broadcast() {
+    const subscriber = client.duplicate();
+    await subscriber.subscribe("news");
+    await subscriber.psubscribe("n*");
+    const arrivals = ["message", "pmessage"].map(async (kind) => [kind, ...(await once(subscriber, kind))]);
+    say("receivers", await client.publish("news", "hello"));
+    for (const words of await Promise.all(arrivals)) say(...words);
+    await subscriber.unsubscribe();
+    await subscriber.punsubscribe();
+    say("receivers", await client.publish("news", "hello"));
+    await subscriber.quit();
   },
 };
 

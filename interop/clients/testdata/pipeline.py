@@ -1,4 +1,4 @@
-"""The order pipeline through redis-py. Arguments: host, port, role."""
+"""The order pipeline, a list queue and pub/sub through redis-py. Arguments: host, port, role."""
 
 import os
 import sys
@@ -56,4 +56,39 @@ def recover():
         print("group", g["name"].decode(), "consumers", g["consumers"], "pending", g["pending"], "lag", g["lag"])
 
 
-{"produce": produce, "crash": crash, "recover": recover}[role]()
+def enqueue():
+    print("queued", client.lpush("jobs", "job-1", "job-2", "job-3"))
+    print("took", client.blmove("jobs", "working", 2, "RIGHT", "LEFT").decode())
+
+
+def drain():
+    for job in client.lrange("working", 0, -1):
+        print("unfinished", job.decode())
+        print("removed", client.lrem("working", 1, job))
+        client.incr("done")
+    while popped := client.brpop("jobs", 0.01):
+        print("popped", popped[1].decode())
+        client.incr("done")
+    print("timed out")
+    print("done", client.get("done").decode())
+
+
+def broadcast():
+    with client.pubsub() as subscriber:
+
+        def take_two():
+            return [subscriber.get_message(timeout=10) for _ in range(2)]
+
+        subscriber.subscribe("news")
+        subscriber.psubscribe("n*")
+        take_two()
+        print("receivers", client.publish("news", "hello"))
+        for m in take_two():
+            print(m["type"], *(m[part].decode() for part in ("pattern", "channel", "data") if m[part]))
+        subscriber.unsubscribe()
+        subscriber.punsubscribe()
+        take_two()
+        print("receivers", client.publish("news", "hello"))
+
+
+{play.__name__: play for play in (produce, crash, recover, enqueue, drain, broadcast)}[role]()
