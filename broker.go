@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/sluice/sluice/internal/disk"
 	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/journal"
 )
 
 // Broker is a set of streams, in a directory or in memory.
@@ -61,7 +63,9 @@ func OpenMemory(options ...Option) (*Broker, error) { return open(nil, options) 
 func open(dir disk.Dir, options []Option) (*Broker, error) {
 	var o engine.Options
 	for _, option := range options {
-		option.apply(&o)
+		if option.apply != nil {
+			option.apply(&o)
+		}
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	e, err := engine.Open(dir, o)
@@ -92,14 +96,34 @@ func (b *Broker) commit(ctx context.Context, decide func(*engine.Tx) error) erro
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return b.engine.Commit(ctx, decide)
+	position, err := b.engine.Do(ctx, decide)
+	return cmp.Or(b.await(ctx, position), err)
 }
 
-// commitWhen waits until try is done, and then until that is on disk.
-func (b *Broker) commitWhen(ctx context.Context, key engine.Key, try func(*engine.Tx) (done bool, err error)) error {
+// decideWhen waits until a waiter on a key is done, but not for the disk.
+func (b *Broker) decideWhen(ctx context.Context, key engine.Key, w engine.Waiter) (journal.Position, error) {
 	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	w.Name = func() string { return "embedded" }
+	return b.engine.Until(ctx, key, w)
+}
+
+func (b *Broker) commitWhen(ctx context.Context, key engine.Key, w engine.Waiter) error {
+	position, err := b.decideWhen(ctx, key, w)
+	return cmp.Or(b.await(ctx, position), err)
+}
+
+// await outlasts ctx by a moment, so that a context's error nearly always means that nothing happened.
+func (b *Broker) await(ctx context.Context, position journal.Position) error {
+	err := b.engine.Await(ctx, position)
+	if err == nil || err != ctx.Err() {
 		return err
 	}
-	position, err := b.engine.Until(ctx, []engine.Key{key}, try)
-	return cmp.Or(b.engine.Await(ctx, position), err)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if late := b.engine.Await(grace, position); late == nil || late != grace.Err() {
+		return late
+	}
+	return err
 }

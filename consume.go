@@ -1,6 +1,7 @@
 package sluice
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,45 +16,39 @@ import (
 // An error is the last thing yielded. When the loop ends, or the process does,
 // whatever it has not acknowledged goes to the group's other consumers.
 func (g *Group) Messages(ctx context.Context) iter.Seq2[*Delivery, error] {
-	return func(yield func(*Delivery, error) bool) {
-		open := true
-		err := g.consume(ctx, func(c *consumer) error {
-			for open {
-				d, err := c.next(ctx)
-				if err != nil {
-					return err
-				}
-				open = yield(d, nil)
-			}
-			return nil
-		})
-		if open {
-			yield(nil, err)
-		}
-	}
+	return consumed(ctx, g, (*consumer).next)
 }
 
 // Batches is Messages for up to size messages at a time. It does not wait for a batch to fill.
 func (g *Group) Batches(ctx context.Context, size int) iter.Seq2[Batch, error] {
-	return func(yield func(Batch, error) bool) {
-		if size < 1 {
+	if size < 1 {
+		return func(yield func(Batch, error) bool) {
 			yield(nil, fmt.Errorf("%w: the size of a batch must be at least 1, not %d", ErrOption, size))
-			return
 		}
+	}
+	return consumed(ctx, g, func(c *consumer, ctx context.Context) (batch Batch, err error) {
+		if err = c.fetch(ctx, size); err == nil {
+			batch, c.fetched = c.fetched, nil
+		}
+		return batch, err
+	})
+}
+
+func consumed[T any](ctx context.Context, g *Group, next func(*consumer, context.Context) (T, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
 		open := true
 		err := g.consume(ctx, func(c *consumer) error {
 			for open {
-				if err := c.fetch(ctx, size); err != nil {
+				value, err := next(c, ctx)
+				if err != nil {
 					return err
 				}
-				batch := c.fetched
-				c.fetched = nil
-				open = yield(batch, nil)
+				open = yield(value, nil)
 			}
 			return nil
 		})
 		if open {
-			yield(nil, err)
+			yield(*new(T), err)
 		}
 	}
 }
@@ -64,6 +59,7 @@ type consumer struct {
 	who   engine.Consumer
 	// stream is the whole stream, even if the group's handle names one partition.
 	stream engine.Key
+	class  string
 
 	// fetched has been delivered by the engine and not yet shown to the user.
 	fetched Batch
@@ -87,7 +83,7 @@ func (g *Group) consume(ctx context.Context, use func(*consumer) error) (err err
 			return err
 		}
 		layout, err := tx.Layout(g.stream.key)
-		c.stream = layout.Stream
+		c.stream, c.class = layout.Stream, fmt.Sprint("embedded ", g.stream.key, g.name)
 		return err
 	})
 	if err != nil {
@@ -102,21 +98,38 @@ func (g *Group) consume(ctx context.Context, use func(*consumer) error) (err err
 }
 
 func (c *consumer) leave(ctx context.Context) error {
-	g := c.group
-	unseen := c.fetched.settler(g.stream.broker, release(engine.ReleaseOptions{Count: engine.CountUndone}))
+	g, giveBack := c.group, c.giveBack()
 	return g.commit(ctx, func(tx *engine.Tx) error {
-		if err := unseen(tx); err != nil {
+		if err := giveBack(tx); err != nil {
 			return err
 		}
 		return tx.EndConsumer(g.stream.key, c.who)
 	})
 }
 
+// giveBack returns what has been fetched ahead to the group, as if it never had been.
+func (c *consumer) giveBack() func(*engine.Tx) error {
+	unseen := c.fetched
+	c.fetched, c.ahead = nil, 0
+	return unseen.settler(c.group.stream.broker, release(engine.ReleaseOptions{Count: engine.CountUndone}))
+}
+
+// staleAfter is how long a message may lie fetched: others could be doing it, or its ack-wait running out.
+const staleAfter = 50 * time.Millisecond
+
+func (c *consumer) dropStale(ctx context.Context) error {
+	if len(c.fetched) == 0 || time.Since(c.fetchedAt) < staleAfter {
+		return nil
+	}
+	_, err := c.group.stream.broker.engine.Do(context.WithoutCancel(ctx), c.giveBack())
+	return err
+}
+
 // next fetches as many messages at once as the user gets through in a moment: a
 // fast consumer shares each sync among many, and a slow one keeps none from the others.
 func (c *consumer) next(ctx context.Context) (*Delivery, error) {
 	const moment, maxAhead = 2 * time.Millisecond, 256
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), c.dropStale(ctx)); err != nil {
 		return nil, err
 	}
 	if len(c.fetched) == 0 {
@@ -138,13 +151,13 @@ func (c *consumer) next(ctx context.Context) (*Delivery, error) {
 func (c *consumer) fetch(ctx context.Context, limit int) error {
 	g, total := c.group, 0
 	c.parts = c.parts[:0]
-	err := g.stream.broker.commitWhen(ctx, g.stream.key, func(tx *engine.Tx) (done bool, err error) {
+	err := g.stream.broker.commitWhen(ctx, g.stream.key, engine.Waiter{Class: c.class, Try: func(tx *engine.Tx) (done bool, err error) {
 		total, err = c.take(tx, limit)
 		if total > 0 {
 			return true, nil // what stopped it will come up again
 		}
 		return false, err
-	})
+	}})
 	c.fetched = make(Batch, 0, total)
 	for i := range c.parts {
 		part := &c.parts[i]

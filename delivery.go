@@ -1,8 +1,10 @@
 package sluice
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/sluice/sluice/internal/engine"
 )
@@ -19,8 +21,26 @@ type Delivery struct {
 // Acknowledging twice is harmless.
 func (d *Delivery) Ack(ctx context.Context) error { return Batch{*d}.Ack(ctx) }
 
-// Nack gives the message back, to be delivered again.
+// Nack says that this attempt failed. The message comes back after the group's
+// [Backoff] or, if it has none, after 100 ms, doubling up to 30 s. After its last
+// attempt it goes to the dead letters instead.
 func (d *Delivery) Nack(ctx context.Context) error { return Batch{*d}.Nack(ctx) }
+
+// Reject sends the message to the dead letters at once, with the cause in a header.
+func (d *Delivery) Reject(ctx context.Context, cause error) error {
+	return Batch{*d}.commit(ctx, failed(Permanent(cause)))
+}
+
+// Extend restarts the group's [AckWait]. It fails with [ErrNotOwner] if that has run out already.
+func (d *Delivery) Extend(ctx context.Context) error { return Batch{*d}.Extend(ctx) }
+
+// Permanent marks a handler's error as one that no retry can cure, so that the
+// message goes to the dead letters at once.
+func Permanent(err error) error { return permanent{cmp.Or(err, errors.New("rejected"))} }
+
+type permanent struct{ error }
+
+func (p permanent) Unwrap() error { return p.error }
 
 // Batch is deliveries to settle in one step.
 type Batch []Delivery
@@ -28,9 +48,21 @@ type Batch []Delivery
 // Ack acknowledges them all, with one sync.
 func (b Batch) Ack(ctx context.Context) error { return b.commit(ctx, acknowledge) }
 
-// Nack gives them all back, to be delivered again.
-func (b Batch) Nack(ctx context.Context) error {
-	return b.commit(ctx, release(engine.ReleaseOptions{Count: engine.CountKept}))
+// Nack says that they all failed.
+func (b Batch) Nack(ctx context.Context) error { return b.commit(ctx, failed(nil)) }
+
+// Extend restarts the group's [AckWait] for them all, or for those that the consumer still holds.
+func (b Batch) Extend(ctx context.Context) error {
+	lost := false
+	err := b.commit(ctx, func(tx *engine.Tx, key engine.Key, who engine.Consumer, ids []ID) error {
+		extended, err := tx.Extend(key, who, ids)
+		lost = lost || extended < len(ids)
+		return err
+	})
+	if err == nil && lost {
+		return ErrNotOwner
+	}
+	return err
 }
 
 // settlement is something done to deliveries of one consumer in one partition.
@@ -39,6 +71,15 @@ type settlement func(tx *engine.Tx, key engine.Key, who engine.Consumer, ids []I
 func acknowledge(tx *engine.Tx, key engine.Key, who engine.Consumer, ids []ID) error {
 	_, err := tx.Ack(key, who.Group, ids)
 	return err
+}
+
+func failed(cause error) settlement {
+	options := engine.ReleaseOptions{Backoff: engine.Backoff{First: 100 * time.Millisecond, Longest: 30 * time.Second}}
+	if cause != nil {
+		_, options.Reject = errors.AsType[permanent](cause)
+		options.Error = cause.Error()
+	}
+	return release(options)
 }
 
 func release(options engine.ReleaseOptions) settlement {

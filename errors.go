@@ -24,6 +24,14 @@ var (
 	ErrTooLarge = engine.ErrTooLarge
 	// ErrOption is a wrong value for an option.
 	ErrOption = engine.ErrOption
+	// ErrFull refuses a message that finds its stream at capacity. The error names the group that is behind.
+	ErrFull = engine.ErrFull
+	// ErrNotOwner means that a delivery has been acknowledged already, or has gone to another consumer.
+	ErrNotOwner = engine.ErrNotOwner
+	// ErrRedrive means that a stream has messages, and none of them could be sent back.
+	ErrRedrive = engine.ErrRedrive
+	// ErrWrongType means that a Redis client has made the name a list or a string.
+	ErrWrongType = engine.ErrWrongType
 	// ErrNoStream means that the stream does not exist, or was deleted while in use.
 	ErrNoStream = engine.ErrNoStream
 	// ErrNoGroup means that the group does not exist, or was deleted while in use.

@@ -9,3 +9,5 @@ require (
 	go.uber.org/goleak v1.3.0
 	golang.org/x/sys v0.51.0
 )
+
+require github.com/zeebo/xxh3 v1.2.1

@@ -19,8 +19,15 @@ type Group struct {
 func (g *Group) Name() string { return g.name }
 
 // Create makes the group, and the stream if need be, or returns [ErrGroupExists].
+// It cannot start at a time or an offset that is still to come.
 func (g *Group) Create(ctx context.Context, from Start) error {
 	return g.commit(ctx, func(tx *engine.Tx) error { return tx.CreateGroup(g.stream.key, g.name, from.position(), true) })
+}
+
+// Configure changes the given options and keeps the others. It creates a missing
+// group at the oldest message. After an error nothing has changed.
+func (g *Group) Configure(ctx context.Context, options ...GroupOption) error {
+	return g.commit(ctx, func(tx *engine.Tx) error { return tx.ConfigureGroup(g.stream.key, g.name, settings(options)) })
 }
 
 // Seek makes the group go on from another place. Its pending deliveries stay.
@@ -35,23 +42,6 @@ func (s Start) position() engine.GroupPosition {
 // Delete removes the group with its pending deliveries.
 func (g *Group) Delete(ctx context.Context) error {
 	return g.commit(ctx, func(tx *engine.Tx) error { return tx.DestroyGroup(g.stream.key, g.name) })
-}
-
-// GroupInfo is a group's counters.
-type GroupInfo struct {
-	// Waiting counts the messages that have not been delivered, and Pending those
-	// that have been but are not acknowledged.
-	Waiting, Pending int64
-}
-
-// Info describes the group.
-func (g *Group) Info(ctx context.Context) (info GroupInfo, err error) {
-	err = g.commit(ctx, func(tx *engine.Tx) error {
-		totals, err := tx.GroupTotals(g.stream.key, g.name)
-		info = GroupInfo{Waiting: totals.Waiting, Pending: totals.Pending}
-		return err
-	})
-	return info, err
 }
 
 func (g *Group) commit(ctx context.Context, decide func(*engine.Tx) error) error {

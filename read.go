@@ -76,7 +76,7 @@ type offsets struct{ next, end Offset }
 
 func (r *reader) run(ctx context.Context, yield func(*Record, error) bool) error {
 	for {
-		if err := r.stream.broker.commitWhen(ctx, r.stream.key, r.nextPage); err != nil || r.page.Len() == 0 {
+		if err := r.stream.broker.commitWhen(ctx, r.stream.key, engine.Waiter{Try: r.nextPage}); err != nil || r.page.Len() == 0 {
 			return err
 		}
 		left, records := &r.unread[r.turn], make([]Record, r.page.Len())

@@ -52,6 +52,51 @@ func MaxLen(length int64) StreamOption { return StreamOption{limit("max-len", le
 // keys to other partitions, and so breaks their order at that point.
 func Partitions(n int) StreamOption { return StreamOption{word("partitions", strconv.Itoa(n))} }
 
+// Capacity bounds the backlog exactly: the messages that the slowest group has not
+// acknowledged, whether they are waiting, delayed or in a consumer's hands. With no
+// group it bounds the length. 0 is no limit.
+func Capacity(messages int64) StreamOption { return StreamOption{limit("capacity", messages)} }
+
+// CapacityBytes is [Capacity] for the backlog's size as stored.
+func CapacityBytes(bytes int64) StreamOption { return StreamOption{limit("capacity-bytes", bytes)} }
+
+// OverflowPolicy says what happens to a message that finds its stream at capacity.
+type OverflowPolicy string
+
+// The values of [Overflow].
+const (
+	// Block, the default, makes the producer wait its turn until its context ends.
+	Block OverflowPolicy = "block"
+	// Reject fails with [ErrFull].
+	Reject OverflowPolicy = "reject"
+	// DropNew discards the new message, and says so in its [Receipt].
+	DropNew OverflowPolicy = "drop-new"
+	// DropOldest makes the groups that are over capacity skip their oldest waiting
+	// message. With no group, it removes the oldest.
+	DropOldest OverflowPolicy = "drop-oldest"
+)
+
+// Overflow says what happens to a message that finds its stream at capacity.
+func Overflow(policy OverflowPolicy) StreamOption { return StreamOption{word("overflow", policy)} }
+
+// BlockTimeout is how long Redis clients wait for room. The default is 2 seconds, and 0 is for good.
+func BlockTimeout(d time.Duration) StreamOption {
+	return StreamOption{word("block-timeout", wholeMillis(d).String())}
+}
+
+// DedupWindow is how long the stream remembers a [Dedup] ID. The default is 2 minutes.
+func DedupWindow(d time.Duration) StreamOption {
+	return StreamOption{word("dedup-window", wholeMillis(d).String())}
+}
+
+func settings[O ~struct{ setting engine.Setting }](options []O) []engine.Setting {
+	all := make([]engine.Setting, len(options))
+	for i, option := range options {
+		all[i] = struct{ setting engine.Setting }(option).setting
+	}
+	return all
+}
+
 func word[W ~string](name string, value W) engine.Setting {
 	return engine.Setting{Name: name, Value: string(value)}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"strings"
+
+	"github.com/sluice/sluice"
 )
 
 // ErrInsecure refuses an address that other machines can reach.
@@ -20,10 +22,10 @@ func listen(flag, address string, insecure bool) (net.Listener, error) {
 	}
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("--%s %q: %w; it takes host:port, a port, or off", flag, address, err)
+		return nil, fmt.Errorf("%w: --%s %q: %w; it takes host:port, a port, or off", sluice.ErrOption, flag, address, err)
 	}
 	if !insecure && !resolved.IP.IsLoopback() {
-		return nil, fmt.Errorf("--%s %q: %w", flag, address, ErrInsecure)
+		return nil, fmt.Errorf("%w: --%s %q: %w", sluice.ErrOption, flag, address, ErrInsecure)
 	}
 	listener, err := net.ListenTCP("tcp", resolved)
 	if err != nil {

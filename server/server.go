@@ -50,6 +50,11 @@ type Server struct {
 // Start listens and serves in the background. Clients can connect when it returns.
 func Start(broker *sluice.Broker, options Options) (*Server, error) {
 	e := engine.Held(broker)
+	select {
+	case <-e.Stopping():
+		return nil, sluice.ErrClosed
+	default:
+	}
 	s := &Server{done: make(chan struct{})}
 	listener, err := listen("resp", cmp.Or(options.RESP, DefaultRESP), options.Insecure)
 	if err != nil {

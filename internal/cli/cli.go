@@ -4,12 +4,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/internal/version"
 	"github.com/sluice/sluice/server"
 )
@@ -43,7 +45,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	status := exitUsage
 	if err == nil {
-		status, err = exitFailed, command.Run()
+		if err = command.Run(); !errors.Is(err, sluice.ErrOption) {
+			status = exitFailed
+		}
 	}
 	if err == nil {
 		return exitOK

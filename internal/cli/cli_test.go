@@ -34,8 +34,8 @@ func TestUsage(t *testing.T) {
 	run(t, exitOK, "SLUICE_RESP", "serve", "--help")
 	run(t, exitUsage, "--colour", "serve", "--colour")
 	run(t, exitUsage, "64KiB", "serve", "--memory-budget", "lots")
-	run(t, exitFailed, "memory-budget must be at least", "serve", "--in-memory", "--resp=off", "--memory-budget", "1KiB")
-	run(t, exitFailed, "--insecure", "serve", "--in-memory", "--resp", "0.0.0.0:0")
+	run(t, exitUsage, "memory-budget must be at least", "serve", "--in-memory", "--resp=off", "--memory-budget", "1KiB")
+	run(t, exitUsage, "--insecure", "serve", "--in-memory", "--resp", "0.0.0.0:0")
 }
 
 func TestLockedDirectoryIsNamed(t *testing.T) {

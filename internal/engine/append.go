@@ -1,12 +1,12 @@
 package engine
 
 import (
-	"fmt"
+	"cmp"
 	"math"
+	"time"
 
 	"github.com/sluice/sluice/internal/message"
 	"github.com/sluice/sluice/internal/segment"
-	"github.com/sluice/sluice/internal/units"
 )
 
 type amount = segment.Amount
@@ -32,6 +32,13 @@ type AppendOptions struct {
 	// Producer, if set, makes the append idempotent under IdempotentID or, if that
 	// is empty, under a digest of the fields.
 	Producer, IdempotentID string
+	// Delay keeps the message from everyone for that long. It gets its ID when due.
+	Delay time.Duration
+	// Dedup, if set, makes a repeat with the same value within the dedup-window do nothing.
+	Dedup string
+
+	// internal marks a message that the engine moves: it is never dropped and never waits.
+	internal bool
 }
 
 // Appended says where a message is.
@@ -39,20 +46,22 @@ type Appended struct {
 	Partition int
 	Offset    message.Offset
 	ID        message.ID
-	// Duplicate means that nothing was added, and only ID is set: the earlier message's.
+	// Duplicate means that nothing was added, and the rest describes the earlier message.
 	Duplicate bool
+	// Dropped and Delayed mean that the message has no place, or none yet.
+	Dropped, Delayed bool
 }
 
 // Append adds a message to a stream, creating it if it is missing. If key names
 // a stream with several partitions, the message's key picks one.
-func (tx *Tx) Append(key Key, payload message.Payload, options *AppendOptions) (Appended, error) {
+func (tx *Tx) Append(key Key, payload message.Payload, options *AppendOptions) (result Appended, err error) {
 	tx.begin()
-	if err := tx.checkSize(payload); err != nil {
-		return Appended{}, err
+	s, p, err := tx.find(key)
+	if err != nil && (options.NoCreate || err != ErrNoStream) {
+		return result, err
 	}
-	s, p := tx.find(key)
-	if s == nil && options.NoCreate {
-		return Appended{}, ErrNoStream
+	if err := tx.checkSize(payload); err != nil && !options.internal {
+		return result, err
 	}
 	var idempotentID string
 	if options.Producer != "" {
@@ -61,11 +70,11 @@ func (tx *Tx) Append(key Key, payload message.Payload, options *AppendOptions) (
 			return Appended{ID: id, Duplicate: true}, nil
 		}
 		if err := tx.needIdempotent(options.Producer, idempotentID); err != nil {
-			return Appended{}, err
+			return result, err
 		}
 	}
 	var last message.ID
-	if s != nil {
+	if s != nil && options.Delay == 0 {
 		if p == nil {
 			p = s.pick(payload)
 		}
@@ -73,40 +82,84 @@ func (tx *Tx) Append(key Key, payload message.Payload, options *AppendOptions) (
 	}
 	id, err := nextID(last, tx.now, options)
 	if err != nil {
-		return Appended{}, err
+		return result, err
 	}
-	adding := amount{Messages: 1, Bytes: int64(len(payload))}
-	if err := tx.admit(adding); err != nil {
-		return Appended{}, err
-	}
-	if s == nil {
-		if s, err = tx.createStream(key); err != nil {
-			return Appended{}, err
+	one, adding := tx.scratch.payload[:], sized(len(payload))
+	if s == nil || s.options.bounded() || options.Delay != 0 || options.Dedup != "" {
+		missing := s == nil
+		if s, err = tx.admitTo(key, s, adding, options, &result); s == nil {
+			return result, err
+		} else if missing {
+			p = s.partitions[0]
 		}
-		p = s.partitions[0]
+	} else if err := tx.admit(adding); err != nil {
+		return result, err
+	}
+	one[0] = payload
+	if options.Delay != 0 {
+		return tx.delayAll(s, p, one, options), nil
 	}
 	if err := tx.loadForTrims(p, &options.Trim, adding); err != nil {
-		return Appended{}, err
+		return result, err
 	}
 	ahead := p.lanesAhead
-	one := &tx.scratch.payload
-	one[0] = payload
-	result := tx.append(p, id, one[:])
-	one[0] = nil
-	if options.Producer != "" {
+	result, one[0] = tx.append(p, id, one), nil
+	if tx.recordDedup(s, options.Dedup, result); options.Producer != "" {
 		tx.recordIdempotent(s, options.Producer, idempotentID, id)
 	}
 	if options.Trim.By != TrimNothing {
-		if _, err := tx.trim(p, &options.Trim); err != nil {
-			return result, err
-		}
+		_, err = tx.trim(p, &options.Trim)
 	}
-	return result, tx.afterAppend(p, ahead)
+	if limited := tx.afterAppend(p, ahead); err == nil {
+		err = limited
+	}
+	tx.shed(s)
+	return result, err
+}
+
+// admitTo decides whether new messages go into a stream, and returns it, created
+// if need be. If they do not, it returns nil, with an error or a verdict.
+func (tx *Tx) admitTo(key Key, s *stream, adding amount, options *AppendOptions, verdict *Appended) (*stream, error) {
+	var memory int64
+	if options.Dedup != "" {
+		if first, repeated := tx.duplicateOf(s, options.Dedup); repeated {
+			*verdict = first
+			return nil, nil
+		}
+		memory += dedupCost(options.Dedup)
+	}
+	if options.Delay != 0 {
+		memory += adding.Bytes + adding.Messages*bufferedCost
+	}
+	err := cmp.Or(checkName("dedup ID", options.Dedup), checkDelay(options.Delay))
+	if err == nil && memory > 0 {
+		err = tx.needMemory(shareGrowth, memory)
+	}
+	if err = cmp.Or(err, tx.admit(adding)); err != nil {
+		return nil, err
+	}
+	if s == nil {
+		return tx.create(key, TypeStream)
+	}
+	request := roomRequest{adding: adding, delayed: options.Delay != 0, precious: options.internal, internal: options.internal}
+	if verdict.Dropped, err = tx.needRoom(s, request); verdict.Dropped || err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (tx *Tx) delayAll(s *stream, only *partition, payloads []message.Payload, options *AppendOptions) Appended {
+	result := Appended{Delayed: true}
+	tx.delay(s, only, payloads, options.Delay)
+	tx.recordDedup(s, options.Dedup, result)
+	tx.shed(s)
+	return result
 }
 
 // AppendAll adds all the messages, with IDs from the broker's clock, or none of
-// them. It fills results, which must be as long as payloads.
-func (tx *Tx) AppendAll(key Key, payloads []message.Payload, results []Appended) error {
+// them. It fills results, which must be as long as payloads. Of the options it
+// takes Delay, and Dedup, which stands for the whole batch.
+func (tx *Tx) AppendAll(key Key, payloads []message.Payload, options *AppendOptions, results []Appended) error {
 	tx.begin()
 	adding := amount{Messages: int64(len(payloads))}
 	for _, payload := range payloads {
@@ -115,15 +168,32 @@ func (tx *Tx) AppendAll(key Key, payloads []message.Payload, results []Appended)
 		}
 		adding.Bytes += int64(len(payload))
 	}
-	if err := tx.admit(adding); err != nil || len(payloads) == 0 {
-		return err
+	s, only, err := tx.find(key)
+	if len(payloads) == 0 || err != nil && err != ErrNoStream {
+		return unlessMissing(err)
 	}
-	s, only := tx.find(key)
-	if s == nil {
-		var err error
-		if s, err = tx.createStream(key); err != nil {
-			return err
-		}
+	var verdict Appended
+	if s, err = tx.admitTo(key, s, adding, options, &verdict); s != nil && options.Delay != 0 {
+		verdict = tx.delayAll(s, only, payloads, options)
+	} else if s != nil {
+		return tx.appendBatch(s, only, payloads, adding, options, results)
+	}
+	for i := range results {
+		results[i] = Appended{Duplicate: verdict.Duplicate, Dropped: verdict.Dropped, Delayed: verdict.Delayed}
+	}
+	results[0] = verdict
+	return err
+}
+
+func unlessMissing(err error) error {
+	if err == ErrNoStream {
+		return nil
+	}
+	return err
+}
+
+func (tx *Tx) appendBatch(s *stream, only *partition, payloads []message.Payload, adding amount, options *AppendOptions, results []Appended) (err error) {
+	if len(s.partitions) == 1 {
 		only = s.partitions[0]
 	}
 	shares := s.shareOut(only, payloads, results, adding)
@@ -148,12 +218,12 @@ func (tx *Tx) AppendAll(key Key, payloads []message.Payload, results []Appended)
 			r.Offset, r.ID.Ms, r.ID.Seq = first.Offset+message.Offset(i), id.Ms, id.Seq+uint64(i)
 		}
 	}
+	tx.recordDedup(s, options.Dedup, results[0])
 	for _, share := range shares {
-		if err := tx.afterAppend(share.partition, share.lanesAhead); err != nil {
-			return err
-		}
+		err = cmp.Or(err, tx.afterAppend(share.partition, share.lanesAhead))
 	}
-	return nil
+	tx.shed(s)
+	return err
 }
 
 // partitionShare is what a batch brings to one partition.
@@ -201,7 +271,7 @@ func (tx *Tx) append(p *partition, id message.ID, payloads []message.Payload) Ap
 	}
 	e := &tx.scratch.appended
 	*e = appended{p, id, max(tx.now, p.log.LastTime()), payloads}
-	tx.emit(s, e)
+	tx.emitAddition(s, e)
 	e.payloads = nil
 	return result
 }
@@ -217,105 +287,4 @@ func (tx *Tx) afterAppend(p *partition, lanesWereAhead bool) error {
 		tx.scheduleUpkeep(s, tx.now+millis(s.options.MaxAge))
 	}
 	return tx.enforceLimits(p)
-}
-
-// CheckMessageSize refuses a message with more of the user's own bytes than max-message-size.
-func (e *Engine) CheckMessageSize(size int64) error {
-	if limit := e.options.MaxMessageSize; size > limit {
-		return fmt.Errorf("%w: a message of %d bytes is over max-message-size %v", ErrTooLarge, size, units.Size(limit))
-	}
-	return nil
-}
-
-// CheckBatchSize refuses a batch that would hold the lock, or memory, for too long.
-func (e *Engine) CheckBatchSize(count int, size int64) error {
-	const maxCount, maxSize = 1 << 20, 256 << 20
-	if limit := max(e.options.MaxMessageSize, min(maxSize, e.memory.limit/4)); count > maxCount || size > limit {
-		return fmt.Errorf("%w: a batch of %d messages and %d bytes is over the limit of %d and %v", ErrTooLarge, count, size, maxCount, units.Size(limit))
-	}
-	return nil
-}
-
-// checkSize allows for a payload's framing and field names, so that a body of
-// exactly the limit fits.
-func (tx *Tx) checkSize(payload message.Payload) error {
-	const overhead = 4 << 10
-	if size := int64(len(payload)); size > tx.engine.options.MaxMessageSize+overhead {
-		return tx.engine.CheckMessageSize(size)
-	}
-	return nil
-}
-
-// admit finds room for new messages.
-func (tx *Tx) admit(adding amount) error {
-	const perMessage = 32
-	size := adding.Bytes + adding.Messages*perMessage
-	if tx.engine.storage == nil {
-		return tx.needMemory(shareGrowth, size)
-	}
-	return tx.needDisk(size)
-}
-
-func nextID(last message.ID, now message.Millis, options *AppendOptions) (message.ID, error) {
-	id, ok := clockID(last, now)
-	if !ok {
-		return id, ErrIDsExhausted
-	}
-	if options.Choice == AutoID {
-		return id, nil
-	}
-	if id = options.ID; options.Choice == AutoSeq {
-		if id.Seq = 0; id.Ms == last.Ms {
-			id.Seq = last.Seq + 1
-		}
-	}
-	if !last.Less(id) {
-		return id, ErrIDTooSmall
-	}
-	return id, nil
-}
-
-func clockID(last message.ID, now message.Millis) (message.ID, bool) {
-	if uint64(now) > last.Ms {
-		return message.ID{Ms: uint64(now)}, true
-	}
-	return last.Next()
-}
-
-// LastIDOptions are the extras of SetLastID.
-type LastIDOptions struct {
-	// Added replaces the count of messages ever added, unless it is UnknownCount.
-	Added int64
-	// MaxDeletedID replaces the greatest deleted ID, unless it is zero.
-	MaxDeletedID message.ID
-}
-
-// SetLastID sets the ID that new messages have to be above.
-func (tx *Tx) SetLastID(key Key, id message.ID, options LastIDOptions) error {
-	p, err := tx.openPartition(key)
-	if err != nil {
-		return err
-	}
-	if id.Less(p.maxDeletedID) {
-		return ErrIDBelowDeleted
-	}
-	newest, err := tx.newest(p)
-	if err != nil {
-		return err
-	}
-	if id.Less(newest.ID) {
-		return ErrIDBelowMessage
-	}
-	next := sequence{id, p.maxDeletedID, p.added}
-	if options.Added != UnknownCount {
-		if next.added = options.Added; next.added < p.log.Live().Messages {
-			return ErrAddedBelowLength
-		}
-	}
-	if options.MaxDeletedID != (message.ID{}) {
-		next.maxDeletedID = options.MaxDeletedID
-	}
-	tx.emitSynced(p.stream, &sequenceSet{p, next})
-	tx.releaseReservation(p)
-	return nil
 }

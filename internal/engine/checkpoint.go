@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/btree"
+
 	"github.com/sluice/sluice/internal/disk"
 	"github.com/sluice/sluice/internal/journal"
 	"github.com/sluice/sluice/internal/segment"
@@ -17,6 +19,7 @@ import (
 type view struct {
 	checkpoint
 	streams []*stream
+	texts   []*btree.Map[streamID, *text]
 	// partitions are the live ones, and logs their frozen logs, in the same order.
 	partitions []*partition
 	logs       []*segment.Log
@@ -36,9 +39,10 @@ func (e *Engine) freeze() *view {
 			if s.frozen == nil {
 				s.frozen = s.snapshot()
 			}
-			v.streams, v.partitions = append(v.streams, s.frozen), append(v.partitions, s.partitions...)
+			v.streams, v.partitions = append(v.streams, s.frozen), slices.AppendSeq(v.partitions, s.logs)
 			return true
 		})
+		v.texts = append(v.texts, st.namespaces[name].textsByID.Copy())
 	}
 	return v
 }
@@ -52,12 +56,16 @@ func (s *stream) snapshot() *stream {
 	frozen := &stream{
 		id: s.id, key: s.key, options: s.options, expiresAt: s.expiresAt, removed: s.removed,
 		idempotent: s.idempotent.snapshot(), partitions: make([]*partition, len(s.partitions)),
+		dedup: dedup{records: s.dedup.records}, delays: s.delays.snapshot(), flow: s.flow,
+	}
+	if s.list != nil {
+		frozen.list = &listContents{frozen: s.list.Slice(0, s.list.Len())}
 	}
 	for i, p := range s.partitions {
-		frozen.partitions[i] = &partition{log: p.log.Snapshot(), sequence: p.sequence, reserved: p.reserved}
+		frozen.partitions[i] = &partition{log: p.log.Snapshot(), sequence: p.sequence, reserved: p.reserved, addressed: p.addressed}
 	}
 	for _, g := range s.groups {
-		copied := &group{name: g.name, lanes: make([]*lane, len(g.lanes))}
+		copied := &group{name: g.name, lanes: make([]*lane, len(g.lanes)), options: g.options, skipped: g.skipped, deadLettered: g.deadLettered}
 		for i, l := range g.lanes {
 			if l != nil {
 				copied.lanes[i] = l.snapshot()
@@ -69,7 +77,7 @@ func (s *stream) snapshot() *stream {
 }
 
 func (l *lane) snapshot() *lane {
-	frozen := &lane{cursor: l.cursor, pending: l.pending.Snapshot(), turns: l.turns}
+	frozen := &lane{cursor: l.cursor, pending: l.pending.Snapshot(), turns: l.turns, frozenDeferrals: l.order.deferrals()}
 	for _, c := range l.owners {
 		if c != nil {
 			copied := *c
@@ -140,7 +148,7 @@ func (s *storage) noteFailure(ctx context.Context, v *view, err error) {
 func (s *storage) publish(ctx context.Context, v *view) (flushed segment.Flushed, size int64, err error) {
 	e := s.engine
 	for _, frozen := range v.streams {
-		for _, p := range frozen.partitions {
+		for p := range frozen.logs {
 			v.logs = append(v.logs, &p.log)
 		}
 	}
@@ -158,6 +166,6 @@ func (s *storage) publish(ctx context.Context, v *view) (flushed segment.Flushed
 	if err := journal.Wait(ctx, e.journal, v.position); err != nil {
 		return flushed, 0, err
 	}
-	size, err = v.write(s.dir, v.streams)
+	size, err = v.write(s.dir)
 	return flushed, size, err
 }

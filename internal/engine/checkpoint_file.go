@@ -33,14 +33,32 @@ type checkpoint struct {
 	manifest   segment.Manifest
 }
 
-func (cp *checkpoint) code(c *coder, streams []*stream) {
-	codec.Number(&c.Codec, &cp.position)
-	codec.Number(&c.Codec, &cp.lastStream)
-	cp.removed.code(c)
-	cp.manifest.Code(&c.Codec)
-	for _, s := range codec.Slice(&c.Codec, &streams) {
+// code encodes the view, or decodes its streams and strings into the state.
+func (v *view) code(c *coder) {
+	number(c, &v.position)
+	number(c, &v.lastStream)
+	v.removed.code(c)
+	v.manifest.Code(&c.Codec)
+	for _, s := range codec.Slice(&c.Codec, &v.streams) {
 		if c.wholeStream(s); c.Err() != nil {
 			return
+		}
+	}
+	count := 0
+	for _, texts := range v.texts {
+		count += texts.Len()
+	}
+	count = c.Count(count)
+	for _, texts := range v.texts {
+		texts.Scan(func(_ streamID, t *text) bool {
+			(&textSet{t}).code(c)
+			return true
+		})
+	}
+	for ; c.Decoding() && count > 0 && c.Err() == nil; count-- {
+		var e textSet
+		if e.code(c); c.Err() == nil {
+			e.apply(c.state)
 		}
 	}
 }
@@ -49,7 +67,7 @@ func (r *Removals) code(c *coder) {
 	n := c.Count(len(r))
 	if c.require(n <= len(r)) {
 		for i := range r[:n] {
-			codec.Number(&c.Codec, &r[i])
+			number(c, &r[i])
 		}
 	}
 }
@@ -59,10 +77,10 @@ func (c *coder) wholeStream(s *stream) {
 	if c.Decoding() {
 		s = new(stream)
 	}
-	codec.Number(&c.Codec, &s.id)
+	number(c, &s.id)
 	c.key(&s.key)
 	streamOptionTable.code(c, &s.options)
-	codec.Number(&c.Codec, &s.expiresAt)
+	number(c, &s.expiresAt)
 	s.removed.code(c)
 	if st := c.state; c.Decoding() {
 		if !c.require(st.streams[s.id] == nil && st.named(s.key.Namespace, s.key.Name) == nil) {
@@ -72,9 +90,21 @@ func (c *coder) wholeStream(s *stream) {
 		st.growPartitions(s)
 	}
 	c.idempotency(s)
+	c.dedup(s)
+	c.delays(s)
+	number(c, &s.flow.dropped)
+	number(c, &s.flow.duplicates)
+	if s.list != nil {
+		elements := s.list.frozen
+		if c.strings(&elements); c.Decoding() {
+			(&listSpliced{stream: s, with: elements}).apply(c.state)
+		}
+	}
 	for _, p := range s.partitions {
 		p.log.Code(&c.Codec)
 		p.code(c)
+		number(c, &p.addressed.next)
+		number(c, &p.addressed.end)
 		if p.reserved.code(c); c.Decoding() {
 			c.state.chargeLog(p)
 		}
@@ -85,6 +115,11 @@ func (c *coder) wholeStream(s *stream) {
 		}
 		g := s.groups[i]
 		c.String(&g.name)
+		if groupOptionTable.code(c, &g.options); c.Decoding() {
+			g.configure(g.options)
+		}
+		number(c, &g.skipped)
+		number(c, &g.deadLettered)
 		for j, l := range g.lanes {
 			present := l != nil
 			if c.Bool(&present); present {
@@ -101,10 +136,11 @@ func (c *coder) wholeStream(s *stream) {
 func (c *coder) wholeLane(g *group, p *partition, l *lane) {
 	if !c.Decoding() {
 		l.code(c)
-		codec.Number(&c.Codec, &l.turns)
+		number(c, &l.turns)
 		for _, u := range codec.Slice(&c.Codec, &l.owners) {
 			u.code(c, l)
 		}
+		c.deferrals(&l.frozenDeferrals)
 		c.Count(l.pending.Len())
 		previous := new(pending.Entry)
 		for e := range l.pending.From(message.ID{}) {
@@ -116,7 +152,7 @@ func (c *coder) wholeLane(g *group, p *partition, l *lane) {
 	var at cursor
 	at.code(c)
 	l = c.state.addLane(g, p, at)
-	codec.Number(&c.Codec, &l.turns)
+	number(c, &l.turns)
 	for range c.Count(0) {
 		u := new(consumer)
 		if u.code(c, l); c.Err() != nil {
@@ -124,6 +160,9 @@ func (c *coder) wholeLane(g *group, p *partition, l *lane) {
 		}
 		c.state.addConsumer(l, u)
 	}
+	deferred := keysDeferred{lane: l}
+	c.deferrals(&deferred.deferrals)
+	deferred.apply(c.state)
 	var previous pending.Entry
 	for range c.Count(0) {
 		var e pending.Entry
@@ -135,7 +174,7 @@ func (c *coder) wholeLane(g *group, p *partition, l *lane) {
 		l.index(&e)
 		previous = e
 	}
-	c.state.chargePending(l, 0)
+	c.state.chargePending(l)
 }
 
 func checkpointSum(body []byte) uint32 {
@@ -143,9 +182,9 @@ func checkpointSum(body []byte) uint32 {
 }
 
 // write replaces the checkpoint file atomically, and returns its size.
-func (cp *checkpoint) write(dir disk.Dir, streams []*stream) (int64, error) {
+func (v *view) write(dir disk.Dir) (int64, error) {
 	c := coder{Codec: codec.Encoder(make([]byte, checkpointHeaderSize, 64<<10))}
-	cp.code(&c, streams)
+	v.code(&c)
 	data := c.Buffer()
 	header := binary.LittleEndian.AppendUint32(append(data[:0], checkpointMagic...), checkpointVersion)
 	binary.LittleEndian.PutUint32(data[len(header):], checkpointSum(data[checkpointHeaderSize:]))
@@ -206,7 +245,9 @@ func (cp *checkpoint) decode(data []byte, st *state) (position int, err error) {
 		return checkpointHeaderSize, errors.New("checksum mismatch")
 	}
 	c := coder{Codec: codec.Decoder(body), state: st}
-	cp.code(&c, nil)
+	v := view{checkpoint: *cp}
+	v.code(&c)
+	*cp = v.checkpoint
 	st.lastStream, st.removed = cp.lastStream, cp.removed
 	return checkpointHeaderSize, c.Finish()
 }

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"math"
-
 	"github.com/sluice/sluice/internal/engine/pending"
 	"github.com/sluice/sluice/internal/message"
 	"github.com/sluice/sluice/internal/segment"
@@ -47,7 +45,8 @@ func (tx *Tx) Claim(key Key, who Consumer, ids []message.ID, options ClaimOption
 		return claimed, err
 	}
 	moved := l.cursor
-	if l.lastID.Less(options.LastID) {
+	// A jump would leave a gap among the messages that keys have deferred.
+	if l.lastID.Less(options.LastID) && l.order.deferred().Messages == 0 {
 		if moved, err = tx.cursorAt(l.partition, GroupPosition{After: options.LastID}); err != nil {
 			return claimed, err
 		}
@@ -107,6 +106,12 @@ func (tx *Tx) claim(l *lane, c *consumer, e pending.Entry, options *ClaimOptions
 	if e.Owner != 0 && options.MinIdle > 0 && tx.now-e.Time < options.MinIdle {
 		return
 	}
+	if l.group.exhausted(&e) && !options.HasDeliveries && !options.JustID || e.Time >= doomedAt {
+		if e.Time < doomedAt {
+			tx.doom(l, e, failedAbandoned, "")
+		}
+		return
+	}
 	if e.Owner, e.Time = c.owner, tx.now; options.HasTime && options.Time >= 0 {
 		e.Time = min(options.Time, tx.now)
 	}
@@ -142,60 +147,4 @@ func (l *lane) entryOrForced(id message.ID, forced []segment.Span, i int) (pendi
 	}
 	span := forced[i]
 	return pending.Entry{ID: id, At: span.Start, Size: uint32(span.End.Bytes - span.Start.Bytes)}, true
-}
-
-// CountChange is what a release does to an entry's count of deliveries.
-type CountChange uint8
-
-// The changes to a count of deliveries.
-const (
-	CountKept      CountChange = iota // the attempt failed
-	CountUndone                       // there was no attempt
-	CountExhausted                    // no attempt can succeed
-	CountGiven                        // ReleaseOptions.Deliveries
-)
-
-// ReleaseOptions are the extras of Release.
-type ReleaseOptions struct {
-	Count      CountChange
-	Deliveries int64
-	// Force also takes messages that are not pending.
-	Force bool
-	// Owner, if set, leaves the entries that this consumer does not hold.
-	Owner string
-}
-
-// Release takes pending entries from their owners, for any consumer to claim at
-// once, and counts them.
-func (tx *Tx) Release(key Key, group string, ids []message.ID, options ReleaseOptions) (int, error) {
-	l, err := tx.openLane(key, group)
-	if err != nil {
-		return 0, err
-	}
-	forced, err := tx.locateForced(l, ids, options.Force)
-	if err != nil {
-		return 0, err
-	}
-	return tx.release(l, ids, forced, options), nil
-}
-
-func (tx *Tx) release(l *lane, ids []message.ID, forced []segment.Span, options ReleaseOptions) (released int) {
-	for i, id := range ids {
-		e, ok := l.entryOrForced(id, forced, i)
-		if !ok || options.Owner != "" && (e.Owner == 0 || l.owners[e.Owner].name != options.Owner) {
-			continue
-		}
-		switch e.Owner, e.Time = 0, 0; options.Count {
-		case CountUndone:
-			e.Deliveries = max(0, e.Deliveries-1)
-		case CountExhausted:
-			e.Deliveries = math.MaxInt64
-		case CountGiven:
-			e.Deliveries = options.Deliveries
-		}
-		tx.setPending(l, []pending.Entry{e}, 0)
-		released++
-	}
-	tx.signal(l.partition)
-	return released
 }

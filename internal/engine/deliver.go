@@ -23,7 +23,8 @@ type DeliverOptions struct {
 	Bytes int64
 	// NoAck acknowledges new messages as it delivers them.
 	NoAck bool
-	// Released first takes the pending entries that have no owner.
+	// Released first takes the pending entries that have no owner and are due. A
+	// group with options always does so.
 	Released bool
 	// Claim takes those too, and then the ones whose owners have had them for MinIdle.
 	Claim   bool
@@ -49,61 +50,153 @@ func (tx *Tx) Deliver(key Key, who Consumer, options DeliverOptions) (d Delivery
 	if err != nil {
 		return d, err
 	}
-	p, limit := l.partition, amount{Messages: int64(min(options.Limit, MaxDeliveryCount)), Bytes: maxDeliveryBytes}
+	options.Released = options.Released || l.group.managed
+	// Messages that keep failing take turns with new ones, which they would otherwise starve.
+	if l.hogged && !options.Claim && tx.mode != rehearsing {
+		onlyNew := options
+		l.hogged, onlyNew.Released = false, false
+		if d, err = tx.deliver(l, c, onlyNew); d.Messages.Len() > 0 || IsRetry(err) {
+			return d, err
+		}
+	}
+	d, err = tx.deliver(l, c, options)
+	l.hogged = len(d.Pending) > 0 && len(d.Pending) == d.Messages.Len() && d.Pending[0].Deliveries > 1
+	return d, err
+}
+
+func (tx *Tx) deliver(l *lane, c *consumer, options DeliverOptions) (d Delivery, err error) {
+	limit := amount{Messages: min(int64(options.Limit), MaxDeliveryCount, tx.allowedByRate(l)), Bytes: maxDeliveryBytes}
 	if options.Bytes > 0 {
 		limit.Bytes = min(limit.Bytes, options.Bytes)
 	}
-	var again []pending.Entry
-	if options.Released || options.Claim {
-		again = tx.claimable(l, &options, &limit)
+	if log := &l.partition.log; log.Cold() && (options.Claim || l.releasedCount() > 0) && !l.isChoosy() {
+		// Once pending entries have been handed over, it is too late to retry for new ones.
+		if err := log.Scan(&tx.loader, l.next, limit, func(*segment.Block, int, int) bool { return true }); IsRetry(err) {
+			return d, err
+		}
 	}
-	if !options.NoAck && tx.mode == separate {
+	again, inFlight := tx.deliverAgain(l, c, &options, &limit, &d)
+	if !options.NoAck {
+		limit.Messages = min(limit.Messages, inFlight)
+	}
+	if !options.NoAck && tx.mode != rehearsing {
 		room := tx.room(shareDelivery) / pendingCost
-		if room <= 0 && len(again) == 0 && l.hasWaiting() {
+		if room <= 0 && again == 0 && l.waiting().Messages > 0 {
 			return d, tx.noMemory()
 		}
 		limit.Messages = min(limit.Messages, room)
 	}
-	fresh, err := tx.nextMessages(l, limit)
-	if err != nil {
-		return d, err
+	if limit.Messages > 0 && limit.Bytes > 0 {
+		err = tx.deliverNew(l, c, limit, options.NoAck, &d)
+	}
+	if tx.spendRate(l.group, d.Messages.Len()); d.Messages.Len() > 0 {
+		return d, nil // what stopped it will come up again
+	}
+	return d, err
+}
+
+// deliverAgain hands over pending entries, in their turn, and deducts them from
+// limit. It counts them, and what max-in-flight still allows.
+func (tx *Tx) deliverAgain(l *lane, c *consumer, options *DeliverOptions, limit *amount, d *Delivery) (count int, inFlight int64) {
+	inFlight = l.group.allowedInFlight()
+	if !options.Claim && (!options.Released || l.releasedCount() == 0) {
+		return 0, inFlight
+	}
+	var again, exhausted []pending.Entry
+	var gone []message.ID
+	take := func(t turn) bool {
+		e := l.pending.Get(t.id)
+		switch {
+		case limit.Messages <= 0 || limit.Bytes <= 0 || e.Owner == 0 && (t.time > tx.now || inFlight == 0):
+			return false
+		case !l.partition.log.IsLive(e.At.Offset):
+			if options.Released && e.Owner == 0 {
+				gone = append(gone, e.ID)
+			}
+		case options.Claim && (e.Owner != 0 || !options.Released) && tx.now-t.time < options.MinIdle:
+			tx.retryAt(t.time + min(options.MinIdle, math.MaxInt64-t.time))
+			return false
+		case l.group.exhausted(e):
+			exhausted = append(exhausted, *e)
+		default:
+			if again, *limit = append(again, *e), limit.Minus(sized(int(e.Size))); e.Owner == 0 {
+				inFlight--
+			}
+		}
+		return true
+	}
+	if l.releasedCount() > 0 {
+		l.released.Scan(take)
+	}
+	if options.Claim {
+		l.ownedOrder().Scan(take)
+	}
+	// None of this keeps the rest of the delivery from retrying, if there is no rest.
+	direct := tx.loader.Direct
+	tx.dropPending(l, gone)
+	for _, e := range exhausted {
+		tx.doom(l, e, failedAbandoned, "")
 	}
 	for i := range again {
 		d.Pending = append(d.Pending, l.describe(&again[i]))
-		tx.selectMessages(&d.Messages, p, again[i].Span(), 1)
+		tx.selectMessages(&d.Messages, l.partition, again[i].Span(), 1)
 		again[i].Owner, again[i].Time, again[i].Deliveries = c.owner, tx.now, oneMore(again[i].Deliveries)
 	}
 	tx.setPending(l, again, tx.now)
-	if len(fresh.messages) == 0 {
-		return d, nil
-	}
-	span := segment.Span{Start: l.next, End: fresh.to.next}
-	tx.selectMessages(&d.Messages, p, span, NoLimit)
-	fresh.owner = c.owner
-	if options.NoAck {
-		tx.deliverAcknowledged(fresh)
-	} else {
-		tx.emit(p.stream, fresh)
-	}
-	return d, nil
-}
-
-func (l *lane) hasWaiting() bool {
-	log := &l.partition.log
-	return !log.FirstLive(segment.Span{Start: l.next, End: log.Span().End}).Empty()
+	tx.loader.Direct = direct
+	return len(again), inFlight
 }
 
 func oneMore(deliveries int64) int64 { return min(deliveries, math.MaxInt64-1) + 1 }
 
-// nextMessages decides on the messages after the cursor. The result is valid until the next call.
-func (tx *Tx) nextMessages(l *lane, limit amount) (*delivered, error) {
-	p, e := l.partition, &tx.scratch.delivered
-	*e = delivered{lane: l, time: tx.now, runs: reusable(e.runs), messages: reusable(e.messages), to: l.cursor}
-	bytes := limit.Bytes
-	err := p.log.Scan(&tx.loader, l.next, limit, func(b *segment.Block, from, to int) bool {
+func (tx *Tx) deliverNew(l *lane, c *consumer, limit amount, noAck bool, d *Delivery) error {
+	e := &tx.scratch.delivered
+	for {
+		*e = delivered{lane: l, owner: c.owner, time: tx.now, runs: reusable(e.runs), messages: reusable(e.messages), to: l.cursor}
+		floor, choosy := l.floor(), l.isChoosy()
+		var deferrals []deferral
+		var err error
+		if choosy {
+			deferrals, err = tx.chosenMessages(e, limit, noAck)
+		} else if err = tx.nextMessages(e, limit); err != nil {
+			return err
+		}
+		count := len(e.messages)
+		if count > 0 || e.to != l.cursor {
+			tx.handOver(e, noAck, &d.Messages)
+		}
+		if tx.setDeferrals(l, deferrals); choosy || noAck {
+			tx.removeSettledFrom(l, floor)
+		}
+		if l.order.hasReady() && len(deferrals) > 0 {
+			tx.signal(l.partition)
+		}
+		if err != errAgain || count > 0 || tx.mode == separate {
+			return err
+		}
+	}
+}
+
+func (tx *Tx) handOver(e *delivered, noAck bool, into *Selection) {
+	p, messages := e.lane.partition, e.messages
+	for _, run := range e.runs {
+		tx.selectMessages(into, p, segment.Span{Start: run.start, End: p.log.Span().End}, int(run.count))
+	}
+	if noAck {
+		e.runs, e.messages = e.runs[:0], messages[:0]
+	} else {
+		tx.watchEntry(e.lane, e.owner, e.time)
+	}
+	tx.emit(p.stream, e)
+}
+
+// nextMessages decides on the messages after the cursor.
+func (tx *Tx) nextMessages(e *delivered, limit amount) error {
+	p, bytes := e.lane.partition, limit.Bytes
+	return p.log.Scan(&tx.loader, e.to.next, limit, func(b *segment.Block, from, to int) bool {
 		i, messages := from, e.messages
 		for ; i < to && bytes > 0; i++ {
-			messages, bytes = append(messages, deliveredMessage{b.ID(i), b.Size(i)}), bytes-int64(b.Size(i))
+			messages, bytes = append(messages, deliveredMessage{id: b.ID(i), size: b.Size(i)}), bytes-int64(b.Size(i))
 		}
 		counted := from
 		for ; counted < i && !p.countsSimply(&e.to, b.Mark(counted).Offset); counted++ {
@@ -113,7 +206,20 @@ func (tx *Tx) nextMessages(l *lane, limit amount) (*delivered, error) {
 		e.runs = append(e.runs, deliveredRun{b.Mark(from), uint32(i - from)})
 		return bytes > 0
 	})
-	return e, err
+}
+
+// chosenMessages is nextMessages for a choosy lane. What it decides stands even with an error.
+func (tx *Tx) chosenMessages(e *delivered, limit amount, noAck bool) ([]deferral, error) {
+	chosen, err := tx.choose(e.lane, limit, noAck)
+	for _, m := range chosen.taken {
+		if n := len(e.runs); n == 0 || e.runs[n-1].start.Offset+message.Offset(e.runs[n-1].count) != m.at.Offset {
+			e.runs = append(e.runs, deliveredRun{start: m.at})
+		}
+		e.runs[len(e.runs)-1].count++
+		e.messages, e.keyed = append(e.messages, deliveredMessage{m.id, m.size, m.key}), e.keyed || m.key != 0
+	}
+	e.to = chosen.to
+	return chosen.deferrals, err
 }
 
 // countRead is how many messages were ever added up to the one after a cursor.
@@ -139,54 +245,6 @@ func (p *partition) countsSimply(at *cursor, offset message.Offset) bool {
 	return at.read != UnknownCount && offset > p.log.Span().Start.Offset && (p.maxDeletedID == message.ID{} || p.maxDeletedID.Less(at.lastID))
 }
 
-// deliverAcknowledged moves the cursor and leaves nothing pending.
-func (tx *Tx) deliverAcknowledged(e *delivered) {
-	p, runs, messages := e.lane.partition, e.runs, e.messages
-	e.runs, e.messages = runs[:0], messages[:0]
-	tx.emit(p.stream, e)
-	if !p.isQueue() {
-		return
-	}
-	var settled []segment.Span
-	for _, run := range runs {
-		span := segment.Span{End: run.start}
-		for _, m := range messages[:run.count] {
-			if span = segment.SpanOf(span.End, int(m.size)); !p.held(m.id) {
-				settled = segment.AppendSpan(settled, span)
-			}
-		}
-		messages = messages[run.count:]
-	}
-	tx.remove(p, RemovedAcknowledged, message.ID{}, settled...)
-}
-
-// claimable lists the pending entries that a delivery may take, in their turn,
-// and deducts them from limit. Waiters try again when the next one is due.
-func (tx *Tx) claimable(l *lane, options *DeliverOptions, limit *amount) (entries []pending.Entry) {
-	take := func(t turn) bool {
-		if limit.Messages <= 0 || limit.Bytes <= 0 {
-			return false
-		}
-		e := l.pending.Get(t.id)
-		if !l.partition.log.IsLive(e.At.Offset) {
-			return true
-		}
-		if options.Claim && tx.now-t.time < options.MinIdle {
-			tx.retryAt(t.time + min(options.MinIdle, math.MaxInt64-t.time))
-			return false
-		}
-		entries, *limit = append(entries, *e), limit.Minus(amount{Messages: 1, Bytes: int64(e.Size)})
-		return true
-	}
-	if l.releasedCount() > 0 {
-		l.released.Scan(take)
-	}
-	if options.Claim {
-		l.ownedOrder().Scan(take)
-	}
-	return entries
-}
-
 // Redeliver repeats what a consumer already holds, from after an ID.
 func (tx *Tx) Redeliver(key Key, who Consumer, after message.ID, limit int) (d Delivery, err error) {
 	l, err := tx.openLane(key, who.Group)
@@ -198,8 +256,12 @@ func (tx *Tx) Redeliver(key Key, who Consumer, after message.ID, limit int) (d D
 	if err != nil || !ok || c.pending == 0 {
 		return d, err
 	}
-	var repeated []pending.Entry
+	var repeated, exhausted []pending.Entry
 	for e := range l.pending.OwnedFrom(c.owner, from) {
+		if l.group.exhausted(e) {
+			exhausted = append(exhausted, *e)
+			continue
+		}
 		described := l.describe(e)
 		if d.Pending = append(d.Pending, described); !described.Gone {
 			tx.selectMessages(&d.Messages, l.partition, e.Span(), 1)
@@ -212,6 +274,9 @@ func (tx *Tx) Redeliver(key Key, who Consumer, after message.ID, limit int) (d D
 		}
 	}
 	tx.setPending(l, repeated, 0)
+	for _, e := range exhausted {
+		tx.doom(l, e, failedAbandoned, "")
+	}
 	return d, nil
 }
 
@@ -219,50 +284,7 @@ func (tx *Tx) setPending(l *lane, entries []pending.Entry, activeAt message.Mill
 	if len(entries) > 0 {
 		tx.emit(l.partition.stream, &pendingSet{l, entries, activeAt})
 	}
-}
-
-// Ack acknowledges messages, and counts those that were pending.
-func (tx *Tx) Ack(key Key, group string, ids []message.ID) (int, error) {
-	l, err := tx.openLane(key, group)
-	if err != nil {
-		return 0, err
-	}
-	return tx.ack(l, ids), nil
-}
-
-func (tx *Tx) ack(l *lane, ids []message.ID) int {
-	// One that is pending is enough to record them all, and spares a second search for each.
-	for len(ids) > 0 && l.pending.Get(ids[0]) == nil {
-		ids = ids[1:]
-	}
-	settled := tx.scratch.spans[:0]
-	if l.partition.isQueue() {
-		alone := len(l.partition.stream.groups) == 1
-		for run := range l.runs(ids) {
-			first, last := &run[0], &run[len(run)-1]
-			if alone && !l.lastID.Less(last.ID) && int(last.At.Offset-first.At.Offset) == len(run)-1 && !l.partition.log.Rewound() {
-				settled = segment.AppendSpan(settled, segment.Span{Start: first.At, End: last.Span().End})
-				continue
-			}
-			for i := range run {
-				if !l.heldByOthers(run[i].ID) {
-					settled = segment.AppendSpan(settled, run[i].Span())
-				}
-			}
-		}
-		tx.scratch.spans = reusable(settled)
-	}
-	before := l.pending.Len()
-	tx.dropPending(l, ids)
-	tx.remove(l.partition, RemovedAcknowledged, message.ID{}, settled...)
-	return before - l.pending.Len()
-}
-
-func (tx *Tx) dropPending(l *lane, ids []message.ID) {
-	if len(ids) > 0 {
-		e := &tx.scratch.dropped
-		*e = pendingDropped{l, ids}
-		tx.emit(l.partition.stream, e)
-		*e = pendingDropped{}
+	for i := range entries {
+		tx.watchEntry(l, entries[i].Owner, entries[i].Time)
 	}
 }

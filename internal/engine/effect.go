@@ -40,6 +40,20 @@ const (
 	kindDelivered
 	kindPendingSet
 	kindPendingDropped
+	kindCounted
+	kindGroupConfigured
+	kindGroupCounted
+	kindKeysDeferred
+	kindAddressed
+	kindDelayed
+	kindDelaysSpilled
+	kindDelayEnded
+	kindDedupRecorded
+	kindDedupExpired
+	kindListSpliced
+	kindListThinned
+	kindTextSet
+	kindTextDeleted
 )
 
 func newEffect(kind effectKind) effect {
@@ -88,6 +102,34 @@ func newEffect(kind effectKind) effect {
 		return new(pendingSet)
 	case kindPendingDropped:
 		return new(pendingDropped)
+	case kindCounted:
+		return new(counted)
+	case kindGroupConfigured:
+		return new(groupConfigured)
+	case kindGroupCounted:
+		return new(groupCounted)
+	case kindKeysDeferred:
+		return new(keysDeferred)
+	case kindAddressed:
+		return new(addressed)
+	case kindDelayed:
+		return new(delayed)
+	case kindDelaysSpilled:
+		return new(delaysSpilled)
+	case kindDelayEnded:
+		return new(delayEnded)
+	case kindDedupRecorded:
+		return new(dedupRecorded)
+	case kindDedupExpired:
+		return new(dedupExpired)
+	case kindListSpliced:
+		return new(listSpliced)
+	case kindListThinned:
+		return new(listThinned)
+	case kindTextSet:
+		return new(textSet)
+	case kindTextDeleted:
+		return new(textDeleted)
 	}
 	return nil
 }
@@ -120,6 +162,8 @@ type coder struct {
 	state *state
 }
 
+func number[T codec.Integer](c *coder, v *T) { codec.Number(&c.Codec, v) }
+
 // require fails a decoder whose input contradicts the state.
 func (c *coder) require(ok bool) bool {
 	if !ok {
@@ -151,6 +195,18 @@ func (c *coder) partition(p **partition) {
 	codec.Number(&c.Codec, &index)
 	if c.require(s != nil && int(index) < len(s.partitions)) {
 		*p = s.partitions[index]
+	}
+}
+
+func (c *coder) group(s **stream, g **group) {
+	if c.stream(s); !c.Decoding() {
+		c.String(&(*g).name)
+		return
+	}
+	var name string
+	if c.String(&name); c.Err() == nil {
+		*g = (*s).group(name)
+		c.require(*g != nil)
 	}
 }
 

@@ -65,6 +65,8 @@ func (e *laneDestroyed) apply(st *state) {
 	g, s := e.lane.group, e.lane.partition.stream
 	st.chargeLane(e.lane, -e.lane.footprint)
 	g.lanes[e.lane.partition.index] = nil
+	g.pending = g.pending.Minus(amount{Messages: int64(e.lane.pending.Len()), Bytes: e.lane.pendingBytes})
+	g.inFlight -= int64(e.lane.pending.Len() - e.lane.releasedCount())
 	if !slices.ContainsFunc(g.lanes, func(l *lane) bool { return l != nil }) {
 		i, _ := s.findGroup(g.name)
 		s.groups = slices.Delete(s.groups, i, i+1)
@@ -91,10 +93,10 @@ func (e *consumerCreated) apply(st *state) {
 // code stores a consumer. A decoded one has to be new to l.
 func (u *consumer) code(c *coder, l *lane) {
 	c.String(&u.name)
-	codec.Number(&c.Codec, &u.owner)
+	number(c, &u.owner)
 	c.Bool(&u.transient)
-	codec.Number(&c.Codec, &u.seenAt)
-	codec.Number(&c.Codec, &u.activeAt)
+	number(c, &u.seenAt)
+	number(c, &u.activeAt)
 	if c.Decoding() && c.Err() == nil {
 		taken := int(u.owner) < len(l.owners) && l.owners[u.owner] != nil
 		c.require(u.owner != 0 && u.owner <= maxConsumers && !taken && l.consumers[u.name] == nil)
@@ -111,7 +113,7 @@ func (*consumerDeleted) kind() effectKind { return kindConsumerDeleted }
 
 func (e *consumerDeleted) code(c *coder) {
 	c.lane(&e.lane)
-	codec.Number(&c.Codec, &e.owner)
+	number(c, &e.owner)
 	c.knownOwner(e.lane, e.owner)
 	c.require(e.owner != 0)
 }
@@ -143,7 +145,9 @@ type delivered struct {
 	// runs is the messages that become pending: none, if they need no acknowledgement.
 	runs     []deliveredRun
 	messages []deliveredMessage
-	to       cursor
+	// keyed means that some of the messages have keys to keep in order.
+	keyed bool
+	to    cursor
 }
 
 // deliveredRun says where the next count messages are.
@@ -155,27 +159,31 @@ type deliveredRun struct {
 type deliveredMessage struct {
 	id   message.ID
 	size uint32
+	key  pending.Key
 }
 
 func (*delivered) kind() effectKind { return kindDelivered }
 
 func (e *delivered) code(c *coder) {
 	c.lane(&e.lane)
-	codec.Number(&c.Codec, &e.owner)
+	number(c, &e.owner)
 	c.knownOwner(e.lane, e.owner)
-	codec.Number(&c.Codec, &e.time)
+	number(c, &e.time)
 	e.to.code(c)
 	total := 0
 	for i := range codec.Slice(&c.Codec, &e.runs) {
 		e.runs[i].start.Code(&c.Codec, segment.Mark{})
-		codec.Number(&c.Codec, &e.runs[i].count)
+		number(c, &e.runs[i].count)
 		total += int(e.runs[i].count)
 	}
+	c.Bool(&e.keyed)
 	var previous message.ID
 	for i := range codec.Slice(&c.Codec, &e.messages) {
 		m := &e.messages[i]
 		m.id.Code(&c.Codec, previous)
-		codec.Number(&c.Codec, &m.size)
+		if number(c, &m.size); e.keyed {
+			m.key.Code(&c.Codec)
+		}
 		previous = m.id
 	}
 	c.require(e.owner != 0 && total == len(e.messages))
@@ -183,7 +191,7 @@ func (e *delivered) code(c *coder) {
 
 func (e *delivered) apply(st *state) {
 	l := e.lane
-	defer st.chargePending(l, l.pending.Len())
+	defer st.chargePending(l)
 	messages := e.messages
 	for _, run := range e.runs {
 		l.putAll(messages[:run.count], pending.Entry{At: run.start, Owner: e.owner, Time: e.time, Deliveries: 1})
@@ -208,7 +216,7 @@ func (*pendingSet) kind() effectKind { return kindPendingSet }
 
 func (e *pendingSet) code(c *coder) {
 	c.lane(&e.lane)
-	codec.Number(&c.Codec, &e.activeAt)
+	number(c, &e.activeAt)
 	previous := new(pending.Entry)
 	for i := range codec.Slice(&c.Codec, &e.entries) {
 		e.entries[i].Code(&c.Codec, previous)
@@ -219,7 +227,7 @@ func (e *pendingSet) code(c *coder) {
 
 func (e *pendingSet) apply(st *state) {
 	l := e.lane
-	defer st.chargePending(l, l.pending.Len())
+	defer st.chargePending(l)
 	for _, entry := range e.entries {
 		l.put(&entry)
 		if owner := l.owners[entry.Owner]; owner != nil && e.activeAt != 0 {
@@ -245,6 +253,6 @@ func (e *pendingDropped) code(c *coder) {
 }
 
 func (e *pendingDropped) apply(st *state) {
-	defer st.chargePending(e.lane, e.lane.pending.Len())
+	defer st.chargePending(e.lane)
 	e.lane.drop(e.ids)
 }

@@ -9,20 +9,22 @@ import (
 )
 
 type streamCreated struct {
-	id  streamID
-	key Key
+	id    streamID
+	key   Key
+	holds Type
 }
 
 func (*streamCreated) kind() effectKind { return kindStreamCreated }
 
 func (e *streamCreated) code(c *coder) {
-	codec.Number(&c.Codec, &e.id)
+	number(c, &e.id)
 	c.key(&e.key)
-	c.require(e.id > c.state.lastStream && c.state.named(e.key.Namespace, e.key.Name) == nil)
+	number(c, &e.holds)
+	c.require(e.id > c.state.lastStream && c.state.isFree(e.key) && e.holds <= TypeList)
 }
 
 func (e *streamCreated) apply(st *state) {
-	s := &stream{id: e.id, key: e.key, options: defaultStreamOptions(), idempotent: newIdempotency()}
+	s := &stream{id: e.id, key: e.key, options: defaultOptions(e.holds), idempotent: newIdempotency()}
 	st.lastStream = e.id
 	st.link(s)
 	st.growPartitions(s)
@@ -38,6 +40,7 @@ func (*streamConfigured) kind() effectKind { return kindStreamConfigured }
 func (e *streamConfigured) code(c *coder) {
 	c.stream(&e.stream)
 	streamOptionTable.code(c, &e.options)
+	c.require(c.Err() == nil && e.options.Type == e.stream.options.Type)
 }
 
 func (e *streamConfigured) apply(st *state) {
@@ -62,12 +65,16 @@ func (e *streamDeleted) apply(st *state) {
 		st.remove(p, p.log.Span(), e.reason)
 		st.chargeLog(p)
 	}
+	st.removed[e.reason] += st.dropDelays(e.stream)
+	if e.stream.list != nil {
+		st.removed[e.reason] += int64(e.stream.list.Len())
+	}
 	st.unlink(e.stream)
 	st.charge(e.stream, -e.stream.footprint)
 }
 
 func (r *Removal) code(c *coder) {
-	codec.Number(&c.Codec, r)
+	number(c, r)
 	c.require(*r < removalKinds)
 }
 
@@ -81,7 +88,7 @@ func (*streamRenamed) kind() effectKind { return kindStreamRenamed }
 func (e *streamRenamed) code(c *coder) {
 	c.stream(&e.stream)
 	c.key(&e.to)
-	c.require(c.state.named(e.to.Namespace, e.to.Name) == nil)
+	c.require(c.state.isFree(e.to))
 }
 
 func (e *streamRenamed) apply(st *state) {
@@ -99,7 +106,7 @@ func (*expirySet) kind() effectKind { return kindExpirySet }
 
 func (e *expirySet) code(c *coder) {
 	c.stream(&e.stream)
-	codec.Number(&c.Codec, &e.at)
+	number(c, &e.at)
 }
 
 func (e *expirySet) apply(st *state) {
@@ -194,13 +201,24 @@ func (e *removed) apply(st *state) {
 }
 
 func (st *state) remove(p *partition, span segment.Span, reason Removal) {
-	cold := p.log.Cold()
-	gone := p.log.Remove(span)
+	for l := range p.lanes {
+		if span.End.Offset > l.next.Offset {
+			l.deadAhead = l.deadAhead.Plus(p.log.LiveIn(span.Within(l.ahead())))
+		}
+	}
+	gone := st.discard(p, span)
 	p.stream.removed[reason] += gone.Messages
 	st.removed[reason] += gone.Messages
-	if cold {
+}
+
+// discard is remove without the counting.
+func (st *state) discard(p *partition, span segment.Span) amount {
+	leavesRemains := p.log.Cold() || st.diskless && span.Start.Offset > p.log.Span().Start.Offset
+	gone := p.log.Remove(span)
+	if leavesRemains {
 		st.freed += gone.Bytes
 	}
+	return gone
 }
 
 type sequenceSet struct {
@@ -227,5 +245,5 @@ func (e *sequenceSet) apply(*state) {
 func (s *sequence) code(c *coder) {
 	s.lastID.Code(&c.Codec, message.ID{})
 	s.maxDeletedID.Code(&c.Codec, message.ID{})
-	codec.Number(&c.Codec, &s.added)
+	number(c, &s.added)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/disk"
+	"github.com/sluice/sluice/internal/engine/pubsub"
 	"github.com/sluice/sluice/internal/journal"
 	"github.com/sluice/sluice/internal/segment"
 	"github.com/sluice/sluice/internal/units"
@@ -38,6 +39,8 @@ type Tuning struct {
 	BlockSize int
 	// CheckpointEvery is the growth of the journal that triggers a checkpoint.
 	CheckpointEvery int64
+	// SpillEvery is the growth of delayed messages in memory that makes runs of them.
+	SpillEvery int64
 	// NoCache makes every read of a segment go to the disk.
 	NoCache bool
 }
@@ -55,6 +58,7 @@ type Engine struct {
 	background sync.WaitGroup
 	// failed is closed once failure is set.
 	failed    chan struct{}
+	stopping  chan struct{}
 	closeOnce func() error
 
 	mu    sync.Mutex
@@ -69,7 +73,11 @@ type Engine struct {
 	waitLists map[Key]*waitList
 	timers    timerHeap
 	alarm     *time.Timer
+	textTimer timer
+	// spilledAt is the least that the buffers of delayed messages have held since they were last spilled.
+	spilledAt int64
 	observers []Observer
+	hub       *pubsub.Hub
 	// relief is closed and replaced when throttled producers should try again.
 	relief  chan struct{}
 	failure error
@@ -79,10 +87,11 @@ type Engine struct {
 // Open starts an engine on a directory, which it then owns, even if it fails.
 // With a nil directory the engine keeps everything in memory.
 func Open(dir disk.Dir, options Options) (*Engine, error) {
-	e := &Engine{options: options, failed: make(chan struct{}), relief: make(chan struct{}), waitLists: make(map[Key]*waitList)}
+	e := &Engine{options: options, failed: make(chan struct{}), stopping: make(chan struct{}), relief: make(chan struct{}), waitLists: make(map[Key]*waitList)}
 	err := e.options.complete()
 	e.memory.limit = e.options.MemoryBudget
-	e.state = newState(cmp.Or(options.Tuning.BlockSize, defaultBlockSize))
+	e.state = newState(options.Tuning)
+	e.state.diskless, e.hub = dir == nil, pubsub.New(e.memory.Unread())
 	e.tx.engine, e.tx.record.state = e, &e.state
 	if e.journal = journal.Discard(0); dir != nil {
 		if err == nil {
@@ -135,12 +144,19 @@ func (tx *Tx) resume() error {
 						tx.endConsumer(l, c)
 					}
 				}
+				if l.group.managed || l.releasedCount() > 0 {
+					tx.scheduleTending(l, tx.now)
+				}
 			}
 		}
-		if s.expiresAt != 0 || s.options.MaxAge > 0 || s.idempotent.tracked > 0 {
+		if s.expiresAt != 0 || s.options.MaxAge > 0 || s.idempotent.tracked > 0 || len(s.dedup.records) > 0 {
 			tx.scheduleUpkeep(s, tx.now)
 		}
+		if s.delays != nil {
+			tx.scheduleDelays(s, tx.now)
+		}
 	}
+	tx.scheduleTextExpiry(tx.now)
 	return nil
 }
 
@@ -150,11 +166,17 @@ func (e *Engine) Journal() journal.Journal { return e.journal }
 // Memory is the budget that front ends charge their buffers to.
 func (e *Engine) Memory() *Memory { return &e.memory }
 
+// PubSub is the channels, which no namespace divides.
+func (tx *Tx) PubSub() *pubsub.Hub { return tx.engine.hub }
+
 // MaxMessageSize is the most that a message may hold.
 func (e *Engine) MaxMessageSize() int64 { return e.options.MaxMessageSize }
 
 // Failed is closed when a disk failure has stopped the engine. Close then says why.
 func (e *Engine) Failed() <-chan struct{} { return e.failed }
+
+// Stopping is closed when the engine fails or Close begins.
+func (e *Engine) Stopping() <-chan struct{} { return e.stopping }
 
 // Commit is Do, followed by the wait that makes its results safe to show.
 func (e *Engine) Commit(ctx context.Context, decide func(*Tx) error) error {
@@ -193,7 +215,9 @@ func (e *Engine) fail(cause error) {
 	if e.failure == nil {
 		e.failure = fmt.Errorf("%w: %w", ErrFailed, cause)
 		e.options.Logger.Error("no more requests will be acknowledged", "error", cause)
-		close(e.failed)
+		if close(e.failed); !e.closed {
+			close(e.stopping)
+		}
 		e.failWaiters(e.failure)
 		e.relieve()
 	}
@@ -216,6 +240,7 @@ func (e *Engine) close() error {
 			}
 		}
 		e.tx.commit()
+		close(e.stopping)
 	}
 	e.closed = true
 	e.failWaiters(ErrClosed)

@@ -15,7 +15,16 @@ var (
 	ErrNoMemory = errors.New("the memory budget is used up")
 	ErrTooLarge = errors.New("too large")
 
+	// ErrFull means that a stream or list is at its capacity.
+	ErrFull = errors.New("no room")
+	// ErrMustWait means that an operation changed nothing, and should wait for room: see Tx.Wait.
+	ErrMustWait = errors.New("must wait for room")
+
+	// ErrNoStream is a missing key of any type.
 	ErrNoStream    = errors.New("no such stream")
+	ErrWrongType   = errors.New("the key holds another type")
+	ErrNotOwner    = errors.New("the delivery is no longer this consumer's")
+	ErrRedrive     = errors.New("cannot redrive")
 	ErrNoGroup     = errors.New("no such group")
 	ErrGroupExists = errors.New("group already exists")
 	ErrNoMessage   = errors.New("no such message")
@@ -37,13 +46,15 @@ var (
 
 var (
 	errThrottled = errors.New("requests wait for a checkpoint")
+	// errAgain lets go of the lock in the middle of a long job.
+	errAgain = errors.New("there is more to do")
 	// errRehearsed ends an operation that cannot go on without its own effects.
 	errRehearsed = errors.New("only rehearsed")
 )
 
-// IsRetry reports whether an operation changed nothing and needs something
-// that the engine fetches without its lock. Return such an error to Do, which
-// calls again when the operation can get further.
+// IsRetry reports whether an operation has to be repeated after the engine has
+// let go of its lock, most often to fetch something. Return such an error to Do,
+// which calls again when the operation can get further.
 func IsRetry(err error) bool {
-	return err != nil && (errors.Is(err, segment.ErrCold) || errors.Is(err, errThrottled))
+	return err != nil && (errors.Is(err, segment.ErrCold) || errors.Is(err, errThrottled) || errors.Is(err, errAgain))
 }

@@ -22,8 +22,7 @@ func samples(f *testing.F, seed uint64) (records, checkpointBody []byte) {
 	}
 	must(f, b.Close())
 	c := coder{Codec: codec.Encoder(nil)}
-	view := b.freeze()
-	view.code(&c, view.streams)
+	b.freeze().code(&c)
 	return records, c.Buffer()
 }
 
@@ -31,12 +30,12 @@ func samples(f *testing.F, seed uint64) (records, checkpointBody []byte) {
 func FuzzRecord(f *testing.F) {
 	for seed := range uint64(4) {
 		records, _ := samples(f, seed)
-		st := newState(256)
+		st := newState(tiny().Tuning)
 		must(f, st.replay(records))
 		f.Add(records)
 	}
 	f.Fuzz(func(_ *testing.T, record []byte) {
-		st := newState(256)
+		st := newState(tiny().Tuning)
 		_ = st.replay(record)
 	})
 }
@@ -45,7 +44,7 @@ func FuzzCheckpoint(f *testing.F) {
 	decode := func(body []byte) error {
 		data := binary.LittleEndian.AppendUint32([]byte(checkpointMagic), checkpointVersion)
 		data = append(binary.LittleEndian.AppendUint32(data, checkpointSum(body)), body...)
-		st, cp := newState(256), checkpoint{manifest: segment.Manifest{}}
+		st, cp := newState(tiny().Tuning), checkpoint{manifest: segment.Manifest{}}
 		return errorOf(cp.decode(data, &st))
 	}
 	for seed := range uint64(4) {

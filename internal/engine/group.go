@@ -21,7 +21,15 @@ type GroupPosition struct {
 
 func (tx *Tx) cursorAt(p *partition, position GroupPosition) (at cursor, err error) {
 	at = cursor{lastID: position.After, read: min(position.Read, p.added)}
-	if position.Start != nil {
+	if start := position.Start; start != nil {
+		if start.From == FromID && p.lastID.Less(start.ID) {
+			at.next = p.log.Span().End
+			at.lastID, _ = start.ID.Previous()
+			return at, nil
+		}
+		if start.From == FromTime && start.Time > tx.now || start.From == FromOffset && start.Offset > p.log.Span().End.Offset {
+			return at, fmt.Errorf("%w: a group cannot start at a time or an offset that is still to come", ErrOption)
+		}
 		if at.next, err = tx.seek(p, *position.Start); err != nil {
 			return at, err
 		}
@@ -49,7 +57,7 @@ func (tx *Tx) cursorsAt(partitions []*partition, position GroupPosition) (cursor
 // CreateGroup adds a group to a partition, or to each of a stream's that lacks it.
 func (tx *Tx) CreateGroup(key Key, name string, position GroupPosition, createStream bool) error {
 	partitions, err := tx.openPartitions(key)
-	if err != nil && !createStream {
+	if err != nil && (!createStream || !errors.Is(err, ErrNoStream)) {
 		return err
 	}
 	var lacking []*partition
@@ -68,7 +76,7 @@ func (tx *Tx) CreateGroup(key Key, name string, position GroupPosition, createSt
 		return err
 	}
 	if len(partitions) == 0 {
-		s, err := tx.createStream(key)
+		s, err := tx.create(key, TypeStream)
 		if err != nil {
 			return err
 		}
@@ -79,6 +87,7 @@ func (tx *Tx) CreateGroup(key Key, name string, position GroupPosition, createSt
 		return err
 	}
 	for i, p := range lacking {
+		tx.voidPlan(p.stream)
 		tx.emitSynced(p.stream, &laneCreated{p, strings.Clone(name), cursors[i]})
 		tx.removeSettled(p)
 		tx.signal(p)
@@ -118,6 +127,12 @@ func (tx *Tx) MoveGroup(key Key, group string, position GroupPosition) error {
 		return err
 	}
 	for i, l := range lanes {
+		forgotten := l.order.deferrals()
+		for i := range forgotten {
+			forgotten[i].left = amount{}
+		}
+		tx.voidPlan(l.partition.stream)
+		tx.setDeferrals(l, forgotten)
 		tx.moveLane(l, cursors[i])
 	}
 	return nil
@@ -133,7 +148,11 @@ func (tx *Tx) moveLane(l *lane, to cursor) {
 func (tx *Tx) DestroyGroup(key Key, group string) error {
 	lanes, err := tx.openLanes(key, group)
 	for _, l := range lanes {
+		if tx.voidPlan(l.partition.stream); tx.mode != rehearsing {
+			tx.engine.timers.cancel(&l.timer)
+		}
 		tx.emitSynced(l.partition.stream, &laneDestroyed{l})
+		tx.handsFreed(l)
 		tx.removeSettled(l.partition)
 		tx.signal(l.partition)
 	}
@@ -215,6 +234,6 @@ func (tx *Tx) EndConsumer(key Key, who Consumer) error {
 }
 
 func (tx *Tx) endConsumer(l *lane, c *consumer) {
-	tx.release(l, l.idsOf(c), nil, ReleaseOptions{Count: CountKept})
+	tx.release(l, l.idsOf(c), nil, &ReleaseOptions{failure: failedAbandoned})
 	tx.emit(l.partition.stream, &consumerDeleted{l, c.owner})
 }

@@ -36,7 +36,7 @@ func wantEqual[T comparable](t testing.TB, got, want T) {
 
 // tiny makes checkpoints frequent and reads cold.
 func tiny() Options {
-	return Options{Tuning: Tuning{BlockSize: 256, CheckpointEvery: 32 << 10, NoCache: true}}
+	return Options{Tuning: Tuning{BlockSize: 256, CheckpointEvery: 32 << 10, SpillEvery: 2 << 10, NoCache: true}}
 }
 
 // broker is an engine whose calls fail the test.

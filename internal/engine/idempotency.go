@@ -201,8 +201,8 @@ func (m idempotency) snapshot() idempotency {
 }
 
 func (o *IdempotencyOptions) code(c *coder) {
-	codec.Number(&c.Codec, &o.Window)
-	codec.Number(&c.Codec, &o.PerProducer)
+	number(c, &o.Window)
+	number(c, &o.PerProducer)
 }
 
 func (r *idempotentRecord) code(c *coder) {
@@ -213,8 +213,8 @@ func (r *idempotentRecord) code(c *coder) {
 func (c *coder) idempotency(s *stream) {
 	m := &s.idempotent
 	m.code(c)
-	codec.Number(&c.Codec, &m.added)
-	codec.Number(&c.Codec, &m.duplicates)
+	number(c, &m.added)
+	number(c, &m.duplicates)
 	names := slices.Sorted(maps.Keys(m.producers))
 	for i := range codec.Slice(&c.Codec, &names) {
 		var order []idempotentRecord
@@ -284,7 +284,7 @@ func (*idempotentExpired) kind() effectKind { return kindIdempotentExpired }
 
 func (e *idempotentExpired) code(c *coder) {
 	c.stream(&e.stream)
-	codec.Number(&c.Codec, &e.throughMs)
+	number(c, &e.throughMs)
 }
 
 func (e *idempotentExpired) apply(st *state) {

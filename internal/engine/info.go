@@ -3,21 +3,38 @@ package engine
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/internal/engine/pending"
 	"github.com/sluice/sluice/internal/message"
 )
 
-// StreamInfo is a stream's options and counters, over all its partitions.
+// StreamInfo is the options and counters of a list, or of a stream over all its partitions.
 type StreamInfo struct {
 	Options StreamOptions
 	// Length and Bytes measure the messages that it has.
 	Length, Bytes int64
-	// Backlog is what the slowest group has not acknowledged, or Length with no group.
-	Backlog int64
-	Groups  int
-	Added   int64
-	Removed Removals
+	// Backlog is what Slowest has not acknowledged, or with no group all that it
+	// has. Either way it includes Delayed.
+	Backlog, BacklogBytes, Delayed int64
+	Slowest                        string
+	Groups                         int
+	Added                          int64
+	Removed                        Removals
+	Dropped, Duplicates            int64
+	// Rejected, Waits and Waited count from the start of the process. Waits is how
+	// often a producer has had to wait for room, and Waited for how long in all.
+	Rejected, Waits int64
+	Waited          time.Duration
+	// Blocked counts the producers that wait now. Producers has the first of them.
+	Blocked   int
+	Producers []BlockedProducer
+}
+
+// BlockedProducer is one that waits for room.
+type BlockedProducer struct {
+	Name   string
+	Waited time.Duration
 }
 
 // Counter is a figure with the name that users see.
@@ -26,41 +43,61 @@ type Counter struct {
 	Value int64
 }
 
-// Counters lists the figures.
+// Counters lists the figures that apply to its type.
 func (i *StreamInfo) Counters() []Counter {
-	counters := []Counter{{"length", i.Length}, {"bytes", i.Bytes}, {"backlog", i.Backlog}, {"groups", int64(i.Groups)}, {"added", i.Added}}
+	counters := []Counter{
+		{"length", i.Length}, {"bytes", i.Bytes}, {"dropped", i.Dropped}, {"rejected", i.Rejected},
+		{"blocked", int64(i.Blocked)}, {"waits", i.Waits}, {"waited-ms", i.Waited.Milliseconds()},
+	}
+	if i.Options.Type == TypeList {
+		return counters
+	}
+	counters = append(counters, []Counter{
+		{"backlog", i.Backlog}, {"backlog-bytes", i.BacklogBytes}, {"delayed", i.Delayed},
+		{"groups", int64(i.Groups)}, {"added", i.Added}, {"duplicates", i.Duplicates},
+	}...)
 	for reason, n := range i.Removed {
 		counters = append(counters, Counter{"removed-" + Removal(reason).String(), n})
 	}
 	return counters
 }
 
-// Stream describes a whole stream.
+// Stream describes a whole stream or a list.
 func (tx *Tx) Stream(key Key) (StreamInfo, error) {
+	const maxListed = 100
 	s, err := tx.openStream(key)
 	if err != nil {
 		return StreamInfo{}, err
 	}
-	info := StreamInfo{Options: s.options, Groups: len(s.groups), Removed: s.removed}
+	info := StreamInfo{
+		Options: s.options, Length: s.contents().Messages, Bytes: s.contents().Bytes, Delayed: s.delays.amount().Messages,
+		Groups: len(s.groups), Removed: s.removed, Dropped: s.flow.dropped, Duplicates: s.flow.duplicates,
+		Rejected: s.flow.rejected, Waits: s.flow.waits, Waited: duration(s.flow.waited),
+	}
 	for _, p := range s.partitions {
-		info.Length += p.log.Live().Messages
-		info.Bytes += p.log.Live().Bytes
 		info.Added += p.added
 	}
-	if len(s.groups) == 0 {
-		info.Backlog = info.Length
-	}
-	for _, g := range s.groups {
-		var backlog int64
-		for _, l := range g.lanes {
-			if l != nil {
-				backlog += l.waiting().Messages + int64(l.pending.Len())
-			}
+	for b := range s.backlogs {
+		if b.group != nil && b.total().Messages > info.Backlog {
+			info.Slowest = b.group.name
 		}
-		info.Backlog = max(info.Backlog, backlog)
+		info.Backlog, info.BacklogBytes = max(info.Backlog, b.total().Messages), max(info.BacklogBytes, b.total().Bytes)
+	}
+	if s.producers != nil {
+		info.Blocked = s.producers.waiters.Len()
+		for element := s.producers.waiters.Front(); element != nil && len(info.Producers) < maxListed; element = element.Next() {
+			w := element.Value.(*Waiter)
+			producer := BlockedProducer{Waited: duration(max(0, tx.now-w.since))}
+			if w.Name != nil {
+				producer.Name = w.Name()
+			}
+			info.Producers = append(info.Producers, producer)
+		}
 	}
 	return info, nil
 }
+
+func duration(ms message.Millis) time.Duration { return time.Duration(ms) * time.Millisecond }
 
 // Layout is the partitions that a key stands for: Count of them, from First.
 type Layout struct {
@@ -156,20 +193,42 @@ func (tx *Tx) Group(key Key, group string) (GroupInfo, error) {
 	return l.info(), nil
 }
 
-// GroupTotals describes a group over all its partitions.
+// GroupTotals is a group's options and counters.
 type GroupTotals struct {
-	// Waiting has not been delivered. Pending has, and is not acknowledged.
-	Waiting, Pending int64
+	Options GroupOptions
+	// Waiting has not been delivered, and includes Deferred, which waits behind its key.
+	Waiting, Deferred int64
+	// Pending has been delivered and not acknowledged. InFlight is the part of it in
+	// consumers' hands; the rest waits for a retry, or for room among the dead letters.
+	Pending, InFlight     int64
+	Skipped, DeadLettered int64
+	// DeadLetterErr is why dead letters cannot be moved, if they cannot.
+	DeadLetterErr error
+}
+
+// Counters lists the figures.
+func (t *GroupTotals) Counters() []Counter {
+	return []Counter{
+		{"waiting", t.Waiting}, {"deferred", t.Deferred}, {"pending", t.Pending}, {"in-flight", t.InFlight},
+		{"skipped", t.Skipped}, {"dead-lettered", t.DeadLettered},
+	}
 }
 
 // GroupTotals describes a group in one partition, or in all of a stream's.
-func (tx *Tx) GroupTotals(key Key, group string) (totals GroupTotals, err error) {
+func (tx *Tx) GroupTotals(key Key, group string) (t GroupTotals, err error) {
 	lanes, err := tx.openLanes(key, group)
 	for _, l := range lanes {
-		totals.Waiting += l.waiting().Messages
-		totals.Pending += int64(l.pending.Len())
+		g := l.group
+		t.Options, t.Skipped, t.DeadLettered = g.options, g.skipped, g.deadLettered
+		t.Waiting += l.waiting().Messages
+		t.Deferred += l.order.deferred().Messages
+		t.Pending += int64(l.pending.Len())
+		t.InFlight += int64(l.pending.Len() - l.releasedCount())
+		if l.firstDoomed() != nil {
+			t.DeadLetterErr = g.buryErr
+		}
 	}
-	return totals, err
+	return t, err
 }
 
 // ConsumerInfo describes a consumer in one partition.

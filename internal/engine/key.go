@@ -13,7 +13,8 @@ const MaxNameLength = 64 << 10
 // "stream/2" means its partition 2. The default namespace is "".
 type Key struct {
 	Namespace, Name string
-	// partition is one more than the partition that was asked for by number.
+	// partition is one more than the partition that was asked for by number. The
+	// producers that wait for a stream are filed under its ID, negated.
 	partition int
 }
 
@@ -38,34 +39,54 @@ func checkName(what, name string) error {
 	return nil
 }
 
-// find resolves a key to a stream, and to a partition unless the key names the
-// whole of a stream with several.
-func (tx *Tx) find(key Key) (*stream, *partition) {
+// find resolves a key to a stream that is not a list, and to a partition unless
+// the key names the whole of a stream with several.
+func (tx *Tx) find(key Key) (*stream, *partition, error) {
 	if s := tx.findStream(key.Namespace, key.Name); s != nil {
 		switch {
+		case s.list != nil:
+			return nil, nil, ErrWrongType
 		case key.partition > len(s.partitions):
-			return nil, nil
+			return nil, nil, errNoPartition(key)
 		case key.partition > 0:
-			return s, s.partitions[key.partition-1]
+			return s, s.partitions[key.partition-1], nil
 		case len(s.partitions) > 1:
-			return s, nil
+			return s, nil, nil
 		}
-		return s, s.partitions[0]
+		return s, s.partitions[0], nil
 	}
-	if slash := strings.LastIndexByte(key.Name, '/'); slash >= 0 && key.partition == 0 {
+	p := tx.findPartition(key)
+	switch {
+	case p != nil && key.partition == 0:
+		return p.stream, p, nil
+	case p != nil || key.partition > MaxPartitions:
+		return nil, nil, errNoPartition(key)
+	case tx.findText(key) != nil:
+		return nil, nil, ErrWrongType
+	}
+	return nil, nil, ErrNoStream
+}
+
+func errNoPartition(key Key) error {
+	return fmt.Errorf("%w: %.128q has no partition of that number", ErrPartition, key.Name)
+}
+
+// findPartition finds the one that has a key's name as its own.
+func (tx *Tx) findPartition(key Key) *partition {
+	if slash := strings.LastIndexByte(key.Name, '/'); slash >= 0 {
 		index, err := strconv.Atoi(key.Name[slash+1:])
 		if s := tx.findStream(key.Namespace, key.Name[:slash]); err == nil && s != nil &&
 			index >= 0 && index < len(s.partitions) && s.partitions[index].name == key.Name {
-			return s, s.partitions[index]
+			return s.partitions[index]
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 // findStream makes the reply depend on what it finds, or on its absence.
 func (tx *Tx) findStream(namespace, name string) *stream {
 	s := tx.engine.state.named(namespace, name)
-	if s != nil && s.expired(tx.now) {
+	if s != nil && expired(s.expiresAt, tx.now) {
 		direct := tx.loader.Direct
 		tx.deleteStream(s, RemovedExpired)
 		s, tx.loader.Direct = nil, direct
@@ -84,9 +105,9 @@ func (tx *Tx) seeNames() { tx.depends = max(tx.depends, tx.engine.namesSyncedAt)
 // openPartition begins an operation on one partition.
 func (tx *Tx) openPartition(key Key) (*partition, error) {
 	tx.begin()
-	s, p := tx.find(key)
-	if s == nil {
-		return nil, ErrNoStream
+	s, p, err := tx.find(key)
+	if err != nil {
+		return nil, err
 	}
 	if p == nil {
 		return nil, errSeveralPartitions(s)
@@ -103,9 +124,9 @@ func errSeveralPartitions(s *stream) error {
 // openPartitions begins an operation on one partition, or on all of a stream's.
 func (tx *Tx) openPartitions(key Key) ([]*partition, error) {
 	tx.begin()
-	s, p := tx.find(key)
-	if s == nil {
-		return nil, ErrNoStream
+	s, p, err := tx.find(key)
+	if err != nil {
+		return nil, err
 	}
 	return s.only(p), nil
 }
@@ -118,21 +139,26 @@ func (s *stream) only(p *partition) []*partition {
 	return s.partitions[p.index : p.index+1]
 }
 
-// openStream begins an operation on a whole stream.
+// openStream begins an operation on a whole stream, which may be a list.
 func (tx *Tx) openStream(key Key) (*stream, error) {
 	tx.begin()
 	return tx.wholeStream(key)
 }
 
 func (tx *Tx) wholeStream(key Key) (*stream, error) {
-	s, _ := tx.find(key.stream())
-	if s == nil {
-		return nil, ErrNoStream
+	if key.partition != 0 {
+		return nil, fmt.Errorf("%w: this takes the whole of stream %.128q, not one partition", ErrPartition, key.Name)
 	}
-	if s.key.Name != key.Name {
-		return nil, fmt.Errorf("%w: %.128q is a partition of stream %.128q", ErrPartition, key.Name, s.key.Name)
+	if s := tx.findStream(key.Namespace, key.Name); s != nil {
+		return s, nil
 	}
-	return s, nil
+	if p := tx.findPartition(key); p != nil {
+		return nil, fmt.Errorf("%w: %.128q is a partition of stream %.128q", ErrPartition, key.Name, p.stream.key.Name)
+	}
+	if tx.findText(key) != nil {
+		return nil, ErrWrongType
+	}
+	return nil, ErrNoStream
 }
 
 // openLane begins an operation on a group in one partition.

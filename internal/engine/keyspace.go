@@ -3,10 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-
-	"github.com/sluice/sluice/internal/message"
 )
 
 // Observer hears when a key gains or loses messages, or is created, deleted,
@@ -55,18 +52,21 @@ func (tx *Tx) namesChanged(s *stream) {
 	}
 }
 
-func (tx *Tx) createStream(key Key) (*stream, error) {
+func (tx *Tx) create(key Key, kind Type) (*stream, error) {
 	if err := checkName("stream", key.Name); err != nil {
 		return nil, err
 	}
 	if key.partition > 1 {
-		return nil, fmt.Errorf("%w: stream %.128q has no partition of that number", ErrPartition, key.Name)
+		return nil, errNoPartition(key)
+	}
+	if tx.mode == rehearsing && !tx.planned.create(key) {
+		return nil, errRehearsed
 	}
 	if err := tx.needMemory(shareGrowth, streamCost+partitionCost+int64(len(key.Name))); err != nil {
 		return nil, err
 	}
 	st := &tx.engine.state
-	if !tx.apply(&streamCreated{st.lastStream + 1, key.clone()}) {
+	if !tx.apply(&streamCreated{st.lastStream + 1, key.clone(), kind}) {
 		return nil, errRehearsed
 	}
 	s := st.streams[st.lastStream]
@@ -76,58 +76,102 @@ func (tx *Tx) createStream(key Key) (*stream, error) {
 }
 
 func (tx *Tx) deleteStream(s *stream, reason Removal) {
-	if tx.mode != rehearsing {
-		tx.emitSynced(s, &streamDeleted{s, reason})
-		tx.engine.timers.cancel(&s.upkeep)
-		tx.namesChanged(s)
+	if tx.voidPlan(s); tx.mode == rehearsing {
+		return
 	}
+	tx.emitSynced(s, &streamDeleted{s, reason})
+	timers := &tx.engine.timers
+	timers.cancel(&s.upkeep)
+	timers.cancel(&s.delayTimer)
+	for _, p := range s.partitions {
+		for l := range p.lanes {
+			timers.cancel(&l.timer)
+		}
+	}
+	tx.namesChanged(s)
 }
 
-// Exists reports whether a key names a stream or a partition.
-func (tx *Tx) Exists(key Key) bool {
-	_, err := tx.openPartitions(key)
-	return err == nil
-}
-
-// CheckWhole fails unless a key names a whole stream.
-func (tx *Tx) CheckWhole(key Key) error {
-	_, err := tx.openStream(key)
-	return err
-}
-
-// Delete removes a stream with its messages and groups.
-func (tx *Tx) Delete(key Key) error {
+// openKey begins an operation on a whole stream, a list or a string.
+func (tx *Tx) openKey(key Key) (*stream, *text, error) {
 	s, err := tx.openStream(key)
-	if err == nil {
-		tx.deleteStream(s, RemovedDeleted)
+	if errors.Is(err, ErrWrongType) {
+		return nil, tx.findText(key), nil
 	}
+	return s, nil, err
+}
+
+// Type says what a key holds, and whether it exists. A partition is a stream.
+func (tx *Tx) Type(key Key) (Type, bool) {
+	switch s, t, err := tx.openKey(key); {
+	case s != nil:
+		return s.options.Type, true
+	case t != nil:
+		return TypeString, true
+	default:
+		return TypeStream, errors.Is(err, ErrPartition)
+	}
+}
+
+// Exists reports whether a key names anything.
+func (tx *Tx) Exists(key Key) bool {
+	_, exists := tx.Type(key)
+	return exists
+}
+
+// CheckWhole fails if a key names a partition, or nothing.
+func (tx *Tx) CheckWhole(key Key) error {
+	_, _, err := tx.openKey(key)
 	return err
 }
 
-// Rename moves a stream to another key, deleting any stream that is there.
+// Delete removes a key with all that it holds.
+func (tx *Tx) Delete(key Key) error {
+	s, t, err := tx.openKey(key)
+	tx.deleteKey(s, t, RemovedDeleted)
+	return err
+}
+
+func (tx *Tx) deleteKey(s *stream, t *text, reason Removal) {
+	if s != nil {
+		tx.deleteStream(s, reason)
+	} else if t != nil {
+		tx.deleteText(t)
+	}
+}
+
+// Rename moves what a key holds to another, deleting whatever is there.
 func (tx *Tx) Rename(from, to Key) error {
-	s, err := tx.openStream(from)
+	s, t, err := tx.openKey(from)
 	if err != nil {
 		return err
 	}
-	replaced, err := tx.wholeStream(to)
+	replacedStream, replacedText, err := tx.openKey(to)
 	if errors.Is(err, ErrNoStream) {
 		err = checkName("stream", to.Name)
 	}
-	if err != nil || replaced == s {
+	if err != nil || from == to {
 		return err
 	}
-	if err := tx.checkPartitionNames(to, len(s.partitions)); err != nil {
-		return err
+	if s != nil {
+		if err := tx.checkPartitionNames(to, len(s.partitions)); err != nil {
+			return err
+		}
 	}
-	if replaced != nil {
-		tx.deleteStream(replaced, RemovedDeleted)
+	if growth := int64(len(to.Name) - len(from.Name)); growth > 0 {
+		if err := tx.needMemory(shareConsumers, growth); err != nil {
+			return err
+		}
 	}
-	old := *s
-	old.partitions = make([]*partition, len(s.partitions))
+	if tx.deleteKey(replacedStream, replacedText, RemovedDeleted); t != nil {
+		tx.deleteText(t)
+		tx.putText(to, &text{value: t.value, expiresAt: t.expiresAt}, nil)
+		return nil
+	}
+	old := stream{key: s.key, partitions: make([]*partition, len(s.partitions))}
 	for i, p := range s.partitions {
 		old.partitions[i] = &partition{name: p.name}
 	}
+	tx.voidPlan(s)
 	tx.emitSynced(s, &streamRenamed{s, to.clone()})
 	tx.namesChanged(&old)
 	tx.namesChanged(s)
@@ -135,79 +179,59 @@ func (tx *Tx) Rename(from, to Key) error {
 }
 
 func (tx *Tx) checkPartitionNames(key Key, partitions int) error {
+	// Each partition has a copy of the name.
+	const maxName = 255
+	if partitions > 1 && len(key.Name) > maxName {
+		return fmt.Errorf("%w: the name of a stream with several partitions has %d bytes, over the limit of %d", ErrTooLarge, len(key.Name), maxName)
+	}
 	for i := 0; partitions > 1 && i < partitions; i++ {
-		if name := partitionName(key.Name, i); tx.findStream(key.Namespace, name) != nil {
-			return fmt.Errorf("%w: partition %d would have the name of stream %.128q", ErrPartition, i, name)
+		if taken := (Key{Namespace: key.Namespace, Name: partitionName(key.Name, i)}); tx.findStream(taken.Namespace, taken.Name) != nil || tx.findText(taken) != nil {
+			return fmt.Errorf("%w: partition %d would have the name of key %.128q", ErrPartition, i, taken.Name)
 		}
 	}
 	return nil
 }
 
-// Expiry is when a stream will be deleted, or 0 for never.
-func (tx *Tx) Expiry(key Key) (message.Millis, error) {
-	partitions, err := tx.openPartitions(key)
-	if err != nil {
-		return 0, err
-	}
-	return partitions[0].stream.expiresAt, nil
-}
-
-// Expire has a stream deleted at a time, or at once if that is not in the future.
-func (tx *Tx) Expire(key Key, at message.Millis) error {
-	s, err := tx.openStream(key)
-	switch {
-	case err != nil:
-		return err
-	case at <= tx.now:
-		tx.deleteStream(s, RemovedExpired)
-	default:
-		tx.setExpiry(s, at)
-		tx.scheduleUpkeep(s, at)
-	}
-	return nil
-}
-
-// Persist cancels a stream's expiry, and reports whether it had one.
-func (tx *Tx) Persist(key Key) (bool, error) {
-	s, err := tx.openStream(key)
-	if err != nil || s.expiresAt == 0 {
-		return false, err
-	}
-	tx.setExpiry(s, 0)
-	return true, nil
-}
-
-func (tx *Tx) setExpiry(s *stream, at message.Millis) {
-	tx.emitSynced(s, &expirySet{s, at})
-	tx.namesChanged(s)
-}
-
-// Scan lists the key names of up to limit streams, from a cursor on. It starts
-// at 0 and is over when it returns 0. A stream that exists throughout is listed once.
-func (tx *Tx) Scan(namespace string, cursor uint64, limit int) (names []string, next uint64) {
+// Scan lists up to limit keys, and their partitions, from a cursor on. It starts at
+// 0 and is over when it returns 0. A key that exists throughout is listed once.
+// Only keys of the types that wanted accepts are listed.
+func (tx *Tx) Scan(namespace string, cursor uint64, limit int, wanted func(Type) bool) (names []string, next uint64) {
 	tx.begin()
 	tx.seeNames()
-	if ns := tx.engine.state.namespaces[namespace]; ns != nil {
-		ns.byID.Ascend(streamID(cursor), func(id streamID, s *stream) bool {
-			if limit--; limit < 0 {
-				next = uint64(id)
-				return false
+	ns := tx.engine.state.namespaces[namespace]
+	if ns == nil {
+		return nil, 0
+	}
+	streams, texts := ns.byID.Iter(), ns.textsByID.Iter()
+	moreStreams, moreTexts := streams.Seek(streamID(cursor)), texts.Seek(streamID(cursor))
+	for ; moreStreams || moreTexts; limit-- {
+		if moreStreams && (!moreTexts || streams.Key() < texts.Key()) {
+			if limit <= 0 {
+				return names, uint64(streams.Key())
 			}
-			if !s.expired(tx.now) {
+			if s := streams.Value(); !expired(s.expiresAt, tx.now) && wanted(s.options.Type) {
 				s.keys(s.partitions, func(key Key) { names = append(names, key.Name) })
 			}
-			return true
-		})
+			moreStreams = streams.Next()
+			continue
+		}
+		if limit <= 0 {
+			return names, uint64(texts.Key())
+		}
+		if t := texts.Value(); !expired(t.expiresAt, tx.now) && wanted(TypeString) {
+			names = append(names, t.name)
+		}
+		moreTexts = texts.Next()
 	}
-	return names, next
+	return names, 0
 }
 
-// Streams lists the names of a namespace's streams, oldest first.
+// Streams lists the names of a namespace's streams, oldest first, without its lists.
 func (tx *Tx) Streams(namespace string) (names []string) {
 	tx.seeNames()
 	if ns := tx.engine.state.namespaces[namespace]; ns != nil {
 		for _, s := range ns.byID.Values() {
-			if !s.expired(tx.now) {
+			if !expired(s.expiresAt, tx.now) && s.list == nil {
 				names = append(names, s.key.Name)
 			}
 		}
@@ -215,35 +239,30 @@ func (tx *Tx) Streams(namespace string) (names []string) {
 	return names
 }
 
-func (s *stream) expired(now message.Millis) bool { return s.expiresAt != 0 && s.expiresAt < now }
-
-// NamespaceInfo counts a namespace's streams.
+// NamespaceInfo counts a namespace's keys.
 type NamespaceInfo struct {
-	Streams, Expiring int
+	Keys, Expiring int
 }
 
 // Namespace describes a namespace. One that has never been used is empty.
 func (tx *Tx) Namespace(name string) NamespaceInfo {
 	tx.seeNames()
 	if ns := tx.engine.state.namespaces[name]; ns != nil {
-		return NamespaceInfo{len(ns.byName), ns.expiring}
+		return NamespaceInfo{len(ns.byName) + len(ns.texts), ns.expiring}
 	}
 	return NamespaceInfo{}
 }
 
-// Namespaces lists those that have streams, in order.
-func (tx *Tx) Namespaces() []string {
-	tx.seeNames()
-	return slices.Sorted(maps.Keys(tx.engine.state.namespaces))
-}
-
-// Flush deletes every stream of a namespace.
+// Flush deletes every key of a namespace.
 func (tx *Tx) Flush(namespace string) {
 	tx.begin()
 	tx.seeNames()
 	if ns := tx.engine.state.namespaces[namespace]; ns != nil {
 		for _, s := range ns.byID.Values() {
 			tx.deleteStream(s, RemovedDeleted)
+		}
+		for _, t := range ns.textsByID.Values() {
+			tx.deleteText(t)
 		}
 	}
 }

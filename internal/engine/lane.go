@@ -14,8 +14,37 @@ import (
 
 // group has a lane on each partition where it was created, and nil elsewhere.
 type group struct {
-	name  string
-	lanes []*lane
+	name    string
+	lanes   []*lane
+	options GroupOptions
+	// managed means that it has some option.
+	managed               bool
+	skipped, deadLettered int64
+
+	// pending adds up its lanes' entries, and inFlight those that have owners.
+	pending  amount
+	inFlight int64
+	pace
+	// buryErr is why its dead letters cannot be moved, if they cannot.
+	buryErr error
+}
+
+func (g *group) waiting() (total amount) {
+	for _, l := range g.lanes {
+		if l != nil {
+			total = total.Plus(l.waiting())
+		}
+	}
+	return total
+}
+
+func (g *group) deferred() (count int64) {
+	for _, l := range g.lanes {
+		if l != nil {
+			count += l.order.deferred().Messages
+		}
+	}
+	return count
 }
 
 // lane is a group's position in one partition, and what it has not acknowledged there.
@@ -23,8 +52,15 @@ type lane struct {
 	group     *group
 	partition *partition
 	cursor
-	pending pending.Set
-	turns   uint64
+	// deadAhead is what has been removed after the cursor.
+	deadAhead amount
+	order     *keyOrder
+	// frozenDeferrals stands for order in a snapshot.
+	frozenDeferrals []deferral
+
+	pending      pending.Set
+	pendingBytes int64
+	turns        uint64
 	// released orders the pending entries that have no owner.
 	released *turnOrder
 	// owned orders the others. It costs time on every delivery, so it is only
@@ -33,8 +69,17 @@ type lane struct {
 
 	consumers map[string]*consumer
 	// owners is the consumers by number, with nil for unused ones and for nobody.
-	owners    []*consumer
-	footprint int64
+	owners []*consumer
+	// footprint includes pendingFootprint.
+	footprint, pendingFootprint int64
+
+	timer   timer
+	burying bool
+	// hogged means that the last delivery was all messages that keep failing.
+	hogged bool
+	// lastError is for the dead letter of lastErrorOf.
+	lastError   string
+	lastErrorOf message.ID
 }
 
 // UnknownCount stands for a count of read messages that cannot be known.
@@ -123,11 +168,7 @@ func (l *lane) runs(ids []message.ID) iter.Seq[[]pending.Entry] {
 func (l *lane) drop(ids []message.ID) {
 	for run := range l.runs(ids) {
 		for i := range run {
-			if e := &run[i]; e.Owner != 0 && l.owned == nil {
-				l.owners[e.Owner].pending--
-			} else {
-				l.unindex(e)
-			}
+			l.unindex(&run[i])
 		}
 		l.pending.Remove(run)
 	}
@@ -136,8 +177,8 @@ func (l *lane) drop(ids []message.ID) {
 // putAll is put for neighbouring messages, from model.At on, that are otherwise like model.
 func (l *lane) putAll(messages []deliveredMessage, model pending.Entry) {
 	for len(messages) > 0 {
-		if last := l.pending.Last(); l.owned != nil || last != nil && !last.ID.Less(messages[0].id) {
-			model.ID, model.Size = messages[0].id, messages[0].size
+		if last := l.pending.Last(); last != nil && !last.ID.Less(messages[0].id) {
+			model.ID, model.Size, model.Key = messages[0].id, messages[0].size, messages[0].key
 			l.put(&model)
 			model.At, messages = model.Span().End, messages[1:]
 			continue
@@ -147,35 +188,45 @@ func (l *lane) putAll(messages []deliveredMessage, model pending.Entry) {
 			e := &entries[i]
 			l.turns++
 			e.ID, e.At, e.Size, e.Owner, e.Time, e.Deliveries, e.Turn = m.id, at, m.size, model.Owner, model.Time, model.Deliveries, l.turns
-			at.Offset, at.Bytes = at.Offset+1, at.Bytes+int64(m.size)
+			e.Key, at.Offset, at.Bytes = m.key, at.Offset+1, at.Bytes+int64(m.size)
+			l.index(e)
 		}
-		l.owners[model.Owner].pending += len(entries)
 		model.At, messages = at, messages[len(entries):]
 	}
 }
 
 func (l *lane) index(e *pending.Entry) {
+	if l.count(e, 1); e.Key != 0 {
+		l.keyOrder().hold(e.Key)
+	}
 	if e.Owner == 0 {
 		if l.released == nil {
 			l.released = newTurnOrder()
 		}
 		l.released.Load(turnOf(e))
-		return
-	}
-	l.owners[e.Owner].pending++
-	if l.owned != nil {
+	} else if l.owned != nil {
 		l.owned.Load(turnOf(e))
 	}
 }
 
 func (l *lane) unindex(e *pending.Entry) {
+	if l.count(e, -1); e.Key != 0 {
+		l.order.letGo(e.Key)
+	}
 	if e.Owner == 0 {
 		l.released.Delete(turnOf(e))
-		return
-	}
-	l.owners[e.Owner].pending--
-	if l.owned != nil {
+	} else if l.owned != nil {
 		l.owned.Delete(turnOf(e))
+	}
+}
+
+func (l *lane) count(e *pending.Entry, change int64) {
+	g, bytes := l.group, change*int64(e.Size)
+	g.pending.Messages += change
+	g.pending.Bytes += bytes
+	if l.pendingBytes += bytes; e.Owner != 0 {
+		l.owners[e.Owner].pending += int(change)
+		g.inFlight += change
 	}
 }
 
@@ -186,18 +237,43 @@ func (l *lane) freeOwner() pending.Owner {
 	return pending.Owner(1 + slices.Index(l.owners[1:], nil))
 }
 
+// floor is before every message that the group has not been given.
+func (l *lane) floor() place {
+	if line := l.order.oldest(); line != nil {
+		return line.from
+	}
+	id, _ := l.lastID.Next()
+	return place{l.next, id}
+}
+
+// unread reports whether the group may yet be given a message. To spare a record
+// of each, all that follow a deferred one count as such.
+func (l *lane) unread(id message.ID) bool {
+	return l.lastID.Less(id) || l.order.deferred().Messages > 0 && !id.Less(l.order.oldest().from.id)
+}
+
 // holds reports whether the group has yet to acknowledge a message.
-func (l *lane) holds(id message.ID) bool {
-	return l.lastID.Less(id) || l.pending.Get(id) != nil
+func (l *lane) holds(id message.ID) bool { return l.unread(id) || l.pending.Get(id) != nil }
+
+func (l *lane) ahead() segment.Span {
+	return segment.Span{Start: l.next, End: l.partition.log.Span().End}
 }
 
 // waiting is the live messages that the group has not been given.
-func (l *lane) waiting() segment.Amount {
-	log := &l.partition.log
-	return log.LiveIn(segment.Span{Start: l.next, End: log.Span().End})
+func (l *lane) waiting() amount {
+	return l.ahead().Amount().Minus(l.deadAhead).Plus(l.order.deferred())
 }
 
 func (l *lane) moveTo(c cursor) {
+	dead := func(from, to segment.Mark) amount {
+		span := segment.Span{Start: from, End: to}
+		return span.Amount().Minus(l.partition.log.LiveIn(span))
+	}
+	if c.next.Offset < l.next.Offset {
+		l.deadAhead = l.deadAhead.Plus(dead(c.next, l.next))
+	} else if l.deadAhead.Messages > 0 {
+		l.deadAhead = l.deadAhead.Minus(dead(l.next, c.next))
+	}
 	l.cursor = c
 	if l.partition.lastID.Less(c.lastID) {
 		l.partition.lanesAhead = true
@@ -206,6 +282,7 @@ func (l *lane) moveTo(c cursor) {
 
 func (st *state) addLane(g *group, p *partition, at cursor) *lane {
 	l := &lane{group: g, partition: p, consumers: make(map[string]*consumer), owners: []*consumer{nil}}
+	l.next = p.log.Span().End
 	l.moveTo(at)
 	g.lanes[p.index] = l
 	st.chargeLane(l, laneCost+int64(len(g.name)))
@@ -225,7 +302,14 @@ func (st *state) chargeLane(l *lane, size int64) {
 	st.charge(l.partition.stream, size)
 }
 
-// chargePending accounts for the change since a lane had that many entries.
-func (st *state) chargePending(l *lane, before int) {
-	st.chargeLane(l, int64(l.pending.Len()-before)*pendingCost)
+// chargePending brings the accounts up to date after a lane's entries or keys have changed.
+func (st *state) chargePending(l *lane) {
+	footprint := int64(l.pending.Len())*pendingCost + l.order.footprint()
+	st.chargeLane(l, footprint-l.pendingFootprint)
+	l.pendingFootprint = footprint
+}
+
+// hasLane reports false once the lane, or its stream, has been deleted.
+func (st *state) hasLane(l *lane) bool {
+	return l.group.lanes[l.partition.index] == l && st.streams[l.partition.stream.id] != nil
 }

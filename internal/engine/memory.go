@@ -13,7 +13,7 @@ const (
 	partitionCost  = 768
 	laneCost       = 768
 	consumerCost   = 256
-	pendingCost    = 112
+	pendingCost    = 128
 	idempotentCost = 160
 )
 
@@ -29,8 +29,8 @@ const (
 
 // Memory is the one budget for state and buffers. It is safe for concurrent use.
 type Memory struct {
-	limit int64
-	used  atomic.Int64
+	limit        int64
+	used, unread atomic.Int64
 }
 
 // Limit is the size of the budget.
@@ -39,17 +39,44 @@ func (m *Memory) Limit() int64 { return m.limit }
 // Used is how much of it is taken.
 func (m *Memory) Used() int64 { return m.used.Load() }
 
-// TryCharge takes room for a buffer, unless the budget is short.
-func (m *Memory) TryCharge(size int64) bool {
-	if m.used.Add(size) > m.ceiling(shareGrowth) {
-		m.Release(size)
+// TryCharge takes room for a request, unless the budget is short. That may be an
+// acknowledgement, so it can have the last of it.
+func (m *Memory) TryCharge(size int64) bool { return tryAdd(&m.used, size, m.ceiling(shareConsumers)) }
+
+// Release gives back what TryCharge took.
+func (m *Memory) Release(size int64) { m.used.Add(-size) }
+
+func tryAdd(used *atomic.Int64, size, limit int64) bool {
+	if used.Add(size) > limit {
+		used.Add(-size)
+		return false
+	}
+	return true
+}
+
+// Unread is the part of the budget for what clients have yet to read.
+type Unread Memory
+
+// Unread is at most a quarter, so that clients which stop reading starve nobody else.
+func (m *Memory) Unread() *Unread { return (*Unread)(m) }
+
+// TryCharge takes room, unless there is too little.
+func (u *Unread) TryCharge(size int64) bool {
+	if !tryAdd(&u.unread, size, u.limit/4) {
+		return false
+	}
+	if !tryAdd(&u.used, size, (*Memory)(u).ceiling(shareGrowth)) {
+		u.unread.Add(-size)
 		return false
 	}
 	return true
 }
 
 // Release gives back what TryCharge took.
-func (m *Memory) Release(size int64) { m.used.Add(-size) }
+func (u *Unread) Release(size int64) {
+	u.unread.Add(-size)
+	u.used.Add(-size)
+}
 
 func (m *Memory) ceiling(s share) int64 { return m.limit / 16 * int64(s) }
 
@@ -72,10 +99,35 @@ func (tx *Tx) needMemory(s share, size int64) error {
 	if tx.mode == rehearsing {
 		tx.planned.memory += size
 		tx.planned.share = min(tx.planned.share, s)
-	} else if tx.mode == separate && size > tx.room(s) {
+	} else if tx.mode == separate && size > tx.room(s) && (!tx.compact() || size > tx.room(s)) {
 		return tx.noMemory()
 	}
 	return nil
+}
+
+// compact frees what removals have left in blocks that are still partly live, if
+// that may be worth a pass over them all. With a disk, checkpoints do this.
+func (tx *Tx) compact() bool {
+	st := &tx.engine.state
+	if tx.engine.storage != nil || st.freed < tx.engine.memory.limit/64 {
+		return false
+	}
+	for _, s := range st.streams {
+		for _, p := range s.partitions {
+			p.log.Compact()
+			st.chargeLog(p)
+		}
+	}
+	st.freed = 0
+	return true
+}
+
+// needStored finds room for something that lives in both memory and checkpoints.
+func (tx *Tx) needStored(size int64) error {
+	if err := tx.needMemory(shareGrowth, size); err != nil || tx.engine.storage == nil {
+		return err
+	}
+	return tx.needDisk(size)
 }
 
 func (tx *Tx) noMemory() error {

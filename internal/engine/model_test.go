@@ -19,6 +19,14 @@ type modelStream struct {
 	maxLen   int
 	unacked  bool
 	groups   map[string]*modelGroup
+
+	// A key is a list if it has elements, and a string if it has a value.
+	elements []string
+	value    string
+
+	capacity, delayed, dropped int
+	overflow                   Overflow
+	dedup                      map[string]bool
 }
 
 // modelMessage has the ID n-0, where n is unique in a whole run.
@@ -42,6 +50,7 @@ func (m model) clone() model {
 	copied := model{}
 	for name, s := range m {
 		c := *s
+		c.elements, c.dedup = slices.Clone(s.elements), maps.Clone(s.dedup)
 		c.messages, c.groups = slices.Clone(s.messages), map[string]*modelGroup{}
 		for name, g := range s.groups {
 			c.groups[name] = &modelGroup{g.last, maps.Clone(g.pending)}
@@ -53,7 +62,7 @@ func (m model) clone() model {
 
 func (m model) stream(name string) *modelStream {
 	if m[name] == nil {
-		m[name] = &modelStream{groups: map[string]*modelGroup{}}
+		m[name] = &modelStream{groups: map[string]*modelGroup{}, dedup: map[string]bool{}}
 	}
 	return m[name]
 }
@@ -97,11 +106,48 @@ func (s *modelStream) waiting(g *modelGroup) []modelMessage {
 	return slices.DeleteFunc(slices.Clone(s.messages), func(m modelMessage) bool { return m.n <= g.last })
 }
 
+// backlog is of the messages that cannot be skipped, or else of all.
+func (s *modelStream) backlog(onlyCommitted bool) int {
+	most := 0
+	if len(s.groups) == 0 && !onlyCommitted {
+		most = len(s.messages)
+	}
+	for _, g := range s.groups {
+		if most = max(most, len(g.pending)); !onlyCommitted {
+			most = max(most, len(g.pending)+len(s.waiting(g)))
+		}
+	}
+	return most + s.delayed
+}
+
+func (s *modelStream) shed() {
+	most := 0
+	if len(s.groups) == 0 {
+		most = min(len(s.messages), max(0, s.backlog(false)-s.capacity))
+		s.messages = s.messages[most:]
+	}
+	for _, g := range s.groups {
+		waiting := s.waiting(g)
+		if skipped := min(len(waiting), len(waiting)+len(g.pending)+s.delayed-s.capacity); skipped > 0 {
+			g.last, most = waiting[skipped-1].n, max(most, skipped)
+		}
+	}
+	s.dropped += most
+}
+
 // picture is a state as text, so that a model and an engine can be compared.
 type picture struct{ strings.Builder }
 
 func (p *picture) stream(name string, maxLen int64, unacked bool) {
 	fmt.Fprintf(&p.Builder, "\nstream %s max-len %d unacked %t:", name, maxLen, unacked)
+}
+
+func (p *picture) flow(backlog, delayed, dropped, dedup int) {
+	fmt.Fprintf(&p.Builder, " backlog %d delayed %d dropped %d dedup %d:", backlog, delayed, dropped, dedup)
+}
+
+func (p *picture) other(name string, elements []string, value string) {
+	fmt.Fprintf(&p.Builder, "\n%s %q %q", name, elements, value)
 }
 
 func (p *picture) message(n uint64, offset message.Offset, body []byte) {
@@ -118,7 +164,12 @@ func (m model) picture() string {
 	var p picture
 	for _, name := range slices.Sorted(maps.Keys(m)) {
 		s := m[name]
+		if len(s.elements) > 0 || s.value != "" {
+			p.other(name, s.elements, s.value)
+			continue
+		}
 		p.stream(name, int64(s.maxLen), s.unacked)
+		p.flow(s.backlog(false), s.delayed, s.dropped, len(s.dedup))
 		for _, message := range s.messages {
 			p.message(message.n, message.offset, []byte(message.body))
 		}
@@ -136,11 +187,29 @@ func (m model) picture() string {
 func (b broker) picture() string {
 	b.t.Helper()
 	var p picture
-	names := ask(b, func(tx *Tx) ([]string, error) { return tx.Streams(""), nil })
+	names := ask(b, func(tx *Tx) ([]string, error) {
+		names, _ := tx.Scan("", 0, NoLimit, func(Type) bool { return true })
+		return names, nil
+	})
 	slices.Sort(names)
 	for _, name := range names {
-		options := b.info(name).Options
-		p.stream(name, options.MaxLen, options.Retain == RetainUnacked)
+		kind, dedup := TypeStream, 0
+		b.do(func(tx *Tx) error {
+			if kind, _ = tx.Type(named(name)); kind == TypeStream {
+				dedup = len(tx.findStream("", name).dedup.byID)
+			} else if list, err := tx.List(named(name)); err == nil {
+				p.other(name, list.Slice(0, list.Len()), "")
+			} else if text, err := tx.Text(named(name)); err == nil {
+				p.other(name, nil, text.Value)
+			}
+			return nil
+		})
+		if kind != TypeStream {
+			continue
+		}
+		info := b.info(name)
+		p.stream(name, info.Options.MaxLen, info.Options.Retain == RetainUnacked)
+		p.flow(int(info.Backlog), int(info.Delayed), int(info.Dropped), dedup)
 		for _, m := range b.all(name) {
 			p.message(m.ID.Ms, m.Offset, m.Payload.Parts().Body)
 		}

@@ -83,13 +83,13 @@ func (t *optionTable[T]) code(c *coder, values *T) {
 	}
 }
 
-// choice is one of a few words, held as its index.
-type choice interface {
+// worded is one of a few words, held as its index.
+type worded interface {
 	~uint8
 	words() []string
 }
 
-func choiceOption[T any, C choice](name string, field func(*T) *C) option[T] {
+func choiceOption[T any, C worded](name string, field func(*T) *C) option[T] {
 	words := C(0).words()
 	return option[T]{
 		name: name,
@@ -107,7 +107,7 @@ func choiceOption[T any, C choice](name string, field func(*T) *C) option[T] {
 
 // limitOption is positive, or "none" for zero. A written 0 is refused, since it
 // could mean either no limit or no room at all.
-func limitOption[T any, N ~int64](name string, field func(*T) *N, parse func(string) (N, error), format func(N) string) option[T] {
+func limitOption[T any, N ~int64 | ~float64](name string, field func(*T) *N, parse func(string) (N, error), format func(N) string) option[T] {
 	return option[T]{
 		name: name,
 		get: func(t *T) string {
@@ -139,6 +139,20 @@ func sizeOption[T any](name string, field func(*T) *units.Size) option[T] {
 
 func durationOption[T any](name string, field func(*T) *time.Duration) option[T] {
 	return limitOption(name, field, units.ParseDuration, units.FormatDuration)
+}
+
+// periodOption is a duration that cannot be none.
+func periodOption[T any](name string, field func(*T) *time.Duration, least time.Duration) option[T] {
+	return option[T]{
+		name: name,
+		get:  func(t *T) string { return units.FormatDuration(*field(t)) },
+		set: func(t *T, text string) (err error) {
+			if *field(t), err = units.ParseDuration(text); err == nil && *field(t) < least {
+				return fmt.Errorf("it must be at least %v", least)
+			}
+			return err
+		},
+	}
 }
 
 func parseCount(text string) (int64, error) {

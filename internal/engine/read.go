@@ -100,7 +100,7 @@ func (tx *Tx) seek(p *partition, start Start) (segment.Mark, error) {
 	case FromTime:
 		return p.log.SeekTime(&tx.loader, start.Time)
 	case FromLast:
-		return p.log.SeekPast(&tx.loader, amount{Messages: p.log.Live().Messages - start.Count})
+		return p.log.SeekPast(&tx.loader, segment.Mark{}, amount{Messages: p.log.Live().Messages - start.Count})
 	}
 	return p.log.SeekOffset(&tx.loader, start.Offset)
 }

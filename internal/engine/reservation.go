@@ -3,8 +3,8 @@ package engine
 import (
 	"math"
 
-	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/message"
+	"github.com/sluice/sluice/internal/segment"
 )
 
 // reservation is the offsets and IDs that an async partition may have handed
@@ -22,7 +22,7 @@ const (
 )
 
 func (r *reservation) code(c *coder) {
-	codec.Number(&c.Codec, &r.end)
+	number(c, &r.end)
 	r.lastID.Code(&c.Codec, message.ID{})
 }
 
@@ -68,7 +68,11 @@ func (e *reservationSkipped) code(c *coder) { c.partition(&e.partition) }
 
 func (e *reservationSkipped) apply(st *state) {
 	p := e.partition
+	end := p.log.Span().End
 	p.log.SkipTo(p.reserved.end)
+	for l := range p.lanes {
+		l.deadAhead = l.deadAhead.Plus(segment.Span{Start: end, End: p.log.Span().End}.Amount())
+	}
 	if p.lastID.Less(p.reserved.lastID) {
 		p.lastID = p.reserved.lastID
 	}

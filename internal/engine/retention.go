@@ -21,7 +21,7 @@ func (tx *Tx) limitCut(p *partition, options *StreamOptions, adding amount) (seg
 	if options.MaxBytes > 0 {
 		excess.Bytes = total.Bytes - int64(options.MaxBytes)
 	}
-	return p.log.SeekPast(&tx.loader, excess)
+	return p.log.SeekPast(&tx.loader, segment.Mark{}, excess)
 }
 
 func (tx *Tx) enforceLimits(p *partition) error {
@@ -75,14 +75,12 @@ func (p *partition) held(id message.ID) bool {
 }
 
 // settled yields the runs of live messages in a span that every group has
-// acknowledged, oldest first.
-func (p *partition) settled(within segment.Span, yield func(segment.Span) bool) {
+// acknowledged, oldest first. None of them has an ID below least.
+func (p *partition) settled(within segment.Span, least message.ID, yield func(segment.Span) bool) {
 	var cursors []pending.Cursor
 	for l := range p.lanes {
-		if l.next.Offset < within.End.Offset {
-			within.End = l.next
-		}
-		cursors = append(cursors, l.pending.Seek(message.ID{}))
+		within = within.Within(segment.Span{End: l.floor().at})
+		cursors = append(cursors, l.pending.Seek(least))
 	}
 	for !within.Empty() {
 		held := segment.Span{Start: within.End, End: within.End}
@@ -116,20 +114,33 @@ func (p *partition) isQueue() bool {
 
 // removeSettled looks through a whole queue for messages that no group holds. It
 // follows the rare changes that can free any of them.
-func (tx *Tx) removeSettled(p *partition) {
-	if p.isQueue() {
-		var spans []segment.Span
-		p.settled(p.log.Span(), func(run segment.Span) bool {
-			spans = append(spans, run)
-			return true
-		})
-		tx.remove(p, RemovedAcknowledged, message.ID{}, spans...)
+func (tx *Tx) removeSettled(p *partition) { tx.removeSettledIn(p, place{}) }
+
+// removeSettledFrom follows a rise of a lane's floor that leaves no pending entries behind.
+func (tx *Tx) removeSettledFrom(l *lane, oldFloor place) {
+	if l.floor().at != oldFloor.at {
+		tx.removeSettledIn(l.partition, oldFloor)
 	}
+}
+
+func (tx *Tx) removeSettledIn(p *partition, from place) {
+	if !p.isQueue() {
+		return
+	}
+	if p.log.Rewound() {
+		from.id = message.ID{}
+	}
+	var spans []segment.Span
+	p.settled(p.log.Span().Within(segment.Span{Start: from.at, End: p.log.Span().End}), from.id, func(run segment.Span) bool {
+		spans = append(spans, run)
+		return true
+	})
+	tx.remove(p, RemovedAcknowledged, message.ID{}, spans...)
 }
 
 // heldByOthers reports whether a message would still be held if l acknowledged it.
 func (l *lane) heldByOthers(id message.ID) bool {
-	if l.lastID.Less(id) {
+	if l.unread(id) {
 		return true
 	}
 	for other := range l.partition.lanes {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,31 +15,42 @@ import (
 
 // state is everything that effects change.
 type state struct {
-	namespaces map[string]*namespace
-	streams    map[streamID]*stream
-	lastStream streamID
-	removed    Removals
+	namespaces   map[string]*namespace
+	streams      map[streamID]*stream
+	lastStream   streamID
+	removed      Removals
+	textExpiries *btree.BTreeG[*text]
+	// delaying is the streams that have delayed messages, and buffered what their buffers cost.
+	delaying map[*stream]struct{}
+	buffered int64
+
 	blockSize  int
+	spillEvery int64
+	diskless   bool
 
 	// footprint is what the state costs in the budget, apart from hot.
 	footprint int64
 	// hot is the memory of messages that are not in a segment yet.
 	hot int64
-	// freed estimates what removals have made dead in segments since the last checkpoint.
+	// freed estimates what removals have left dead in segments since the last
+	// checkpoint or, with no disk, in blocks since the last compaction.
 	freed int64
 }
 
-// namespace lasts only while it has streams.
+// namespace lasts only while it has keys.
 type namespace struct {
 	byName map[string]*stream
 	// byID gives scans an order that survives changes.
-	byID     btree.Map[streamID, *stream]
-	expiring int
+	byID      btree.Map[streamID, *stream]
+	texts     map[string]*text
+	textsByID btree.Map[streamID, *text]
+	expiring  int
 }
 
-// streamID is never reused, and stays the same through a rename.
+// streamID numbers keys. It is never reused, and a stream keeps it through a rename.
 type streamID uint64
 
+// stream is a key that holds messages: in partitions, or else in a list.
 type stream struct {
 	id         streamID
 	key        Key
@@ -48,13 +60,21 @@ type stream struct {
 	expiresAt  message.Millis
 	removed    Removals
 	idempotent idempotency
+	dedup      dedup
+	delays     *delays
+	list       *listContents
+	flow       flow
 
 	footprint int64
 	// syncedAt is what a reply about this stream has to wait for.
 	syncedAt journal.Position
 	// frozen is the copy that the last checkpoint took, while it is still true.
-	frozen *stream
-	upkeep timer
+	frozen             *stream
+	upkeep, delayTimer timer
+	// headroom is no more than its capacity still allows.
+	headroom amount
+	// producers is those that wait for room, or nil.
+	producers *waitList
 	// nextPartition spreads messages that have no key.
 	nextPartition int
 }
@@ -67,6 +87,8 @@ type partition struct {
 	log  segment.Log
 	sequence
 	reserved reservation
+	// addressed covers the messages that are for one group only.
+	addressed offsetRange
 
 	// lanesAhead means that some cursor may be past lastID, and has to skip new messages.
 	lanesAhead bool
@@ -82,11 +104,27 @@ type sequence struct {
 	added        int64
 }
 
-func newState(blockSize int) state {
+func newState(tuning Tuning) state {
 	return state{
-		namespaces: make(map[string]*namespace),
-		streams:    make(map[streamID]*stream),
-		blockSize:  blockSize,
+		namespaces: make(map[string]*namespace), streams: make(map[streamID]*stream),
+		textExpiries: newTextExpiries(), delaying: make(map[*stream]struct{}),
+		blockSize: cmp.Or(tuning.BlockSize, defaultBlockSize), spillEvery: cmp.Or(tuning.SpillEvery, spillEvery),
+	}
+}
+
+// namespace finds or creates one.
+func (st *state) namespace(name string) *namespace {
+	ns := st.namespaces[name]
+	if ns == nil {
+		ns = &namespace{byName: make(map[string]*stream), texts: make(map[string]*text)}
+		st.namespaces[name] = ns
+	}
+	return ns
+}
+
+func (st *state) dropIfEmpty(namespace string) {
+	if ns := st.namespaces[namespace]; len(ns.byName)+len(ns.texts) == 0 {
+		delete(st.namespaces, namespace)
 	}
 }
 
@@ -97,13 +135,13 @@ func (st *state) named(namespace, name string) *stream {
 	return nil
 }
 
+func (st *state) isFree(key Key) bool {
+	return st.named(key.Namespace, key.Name) == nil && st.text(key) == nil
+}
+
 // link makes a stream findable under its key.
 func (st *state) link(s *stream) {
-	ns := st.namespaces[s.key.Namespace]
-	if ns == nil {
-		ns = &namespace{byName: make(map[string]*stream)}
-		st.namespaces[s.key.Namespace] = ns
-	}
+	ns := st.namespace(s.key.Namespace)
 	ns.byName[s.key.Name] = s
 	ns.byID.Set(s.id, s)
 	if s.expiresAt != 0 {
@@ -121,9 +159,7 @@ func (st *state) unlink(s *stream) {
 	if s.expiresAt != 0 {
 		ns.expiring--
 	}
-	if len(ns.byName) == 0 {
-		delete(st.namespaces, s.key.Namespace)
-	}
+	st.dropIfEmpty(s.key.Namespace)
 	delete(st.streams, s.id)
 	st.charge(s, -streamCost-int64(len(s.key.Name)))
 }
@@ -144,6 +180,10 @@ func (st *state) chargeLog(p *partition) {
 // growPartitions adds partitions up to the number in the options. Every group
 // gets a lane on each, or their messages would go unread.
 func (st *state) growPartitions(s *stream) {
+	if s.options.Type == TypeList {
+		s.list = cmp.Or(s.list, new(listContents))
+		return
+	}
 	for len(s.partitions) < s.options.Partitions {
 		p := &partition{stream: s, index: len(s.partitions)}
 		s.partitions = append(s.partitions, p)
@@ -170,10 +210,41 @@ func (s *stream) findGroup(name string) (int, bool) {
 	return slices.BinarySearchFunc(s.groups, name, func(g *group, name string) int { return strings.Compare(g.name, name) })
 }
 
+// group is nil if there is none of that name, or no stream.
+func (s *stream) group(name string) *group {
+	if s != nil {
+		if i, ok := s.findGroup(name); ok {
+			return s.groups[i]
+		}
+	}
+	return nil
+}
+
+// logs yields the partitions, and then the runs of delayed messages.
+func (s *stream) logs(yield func(*partition) bool) {
+	for _, p := range s.partitions {
+		if !yield(p) {
+			return
+		}
+	}
+	for _, run := range s.delays.allRuns() {
+		if !yield(&run.partition) {
+			return
+		}
+	}
+}
+
+func (p *partition) hasLiveFrom(at segment.Mark) bool {
+	return !p.log.FirstLive(segment.Span{Start: at, End: p.log.Span().End}).Empty()
+}
+
+// markAt is enough of a mark for what goes by offsets alone.
+func markAt(offset message.Offset) segment.Mark { return segment.Mark{Offset: offset} }
+
 // lane is a group's state on this partition, or nil.
 func (p *partition) lane(group string) *lane {
-	if i, ok := p.stream.findGroup(group); ok {
-		return p.stream.groups[i].lanes[p.index]
+	if g := p.stream.group(group); g != nil {
+		return g.lanes[p.index]
 	}
 	return nil
 }
@@ -197,11 +268,13 @@ const (
 	RemovedExpired                     // by max-age, or with a stream that expired
 	RemovedOverLimit                   // by max-len or max-bytes
 	RemovedAcknowledged                // by retain unacked
+	RemovedDropped                     // by drop-oldest
+	RemovedRedriven                    // as dead letters that were sent back
 	removalKinds
 )
 
 func (r Removal) String() string {
-	return [...]string{"deleted", "trimmed", "expired", "over-limit", "acknowledged"}[r]
+	return [...]string{"deleted", "trimmed", "expired", "over-limit", "acknowledged", "overflow", "redriven"}[r]
 }
 
 // Removals counts removed messages by Removal.

@@ -25,7 +25,10 @@ type step func(*Tx) error
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 func (s *stepper) next() step {
-	if s.IntN(10) > 0 {
+	switch roll := s.IntN(20); {
+	case roll < 6:
+		return s.on(bounded)
+	case roll < 18:
 		return s.single()
 	}
 	steps := []step{s.single(), s.single(), s.single()}
@@ -43,10 +46,27 @@ func (s *stepper) next() step {
 	}
 }
 
+// bounded is the stream that has a capacity. Atomic steps leave it alone.
+const bounded = "d"
+
 func (s *stepper) single() step {
-	name, group := pick(s.Rand, "a", "a", "a", "b", "c"), pick(s.Rand, "g", "g", "h")
+	if s.IntN(6) == 0 {
+		return pick(s.Rand, s.changeList, s.changeList, s.changeText)()
+	}
+	return s.on(pick(s.Rand, "a", "a", "a", "b", "c"))
+}
+
+func (s *stepper) on(name string) step {
+	group := pick(s.Rand, "g", "g", "h")
 	var next step
 	switch roll := s.IntN(100); {
+	case name == bounded && (roll > 96 || s.model[name] == nil):
+		stream := s.model.stream(name)
+		stream.capacity, stream.overflow = pick(s.Rand, 3, 10, 30), pick(s.Rand, Reject, DropNew, DropOldest)
+		options := settings(fmt.Sprint("dedup-window 300d capacity ", stream.capacity, " overflow ", stream.overflow))
+		next = func(tx *Tx) error { return tx.Configure(named(name), options) }
+	case name == bounded && roll < 45:
+		next = s.addBounded()
 	case roll < 45 || s.model[name] == nil:
 		next = s.add(name)
 	case roll < 55:
@@ -71,6 +91,89 @@ func (s *stepper) add(name string) step {
 	return func(tx *Tx) error { return errorOf(tx.Append(named(name), body(text), &options)) }
 }
 
+func (s *stepper) addBounded() step {
+	s.last++
+	stream, text := s.model[bounded], fmt.Sprint(s.last, strings.Repeat(".", 300))
+	options := AppendOptions{Choice: GivenID, ID: message.ID{Ms: s.last}}
+	if s.IntN(3) == 0 {
+		options.Dedup = fmt.Sprint(s.IntN(100))
+	}
+	if s.IntN(30) == 0 {
+		options.Delay = MaxDelay
+	}
+	full, want := stream.backlog(false) >= stream.capacity, error(nil)
+	if stream.overflow == DropOldest {
+		full = options.Delay != 0 && stream.backlog(true) >= stream.capacity
+	}
+	switch {
+	case stream.dedup[options.Dedup]:
+	case full && stream.overflow == Reject:
+		want = ErrFull
+	case full:
+		stream.dropped++
+	default:
+		if options.Dedup != "" {
+			stream.dedup[options.Dedup] = true
+		}
+		if options.Delay != 0 {
+			stream.delayed++
+		} else {
+			stream.add(s.last, text)
+		}
+		if stream.retain(); stream.overflow == DropOldest {
+			stream.shed()
+		}
+	}
+	return func(tx *Tx) error {
+		_, err := tx.Append(named(bounded), body(text), &options)
+		if want != nil && err == nil {
+			return errors.New("a full stream took a message")
+		} else if errors.Is(err, want) {
+			return nil
+		}
+		return err
+	}
+}
+
+func (s *stepper) changeList() step {
+	from, to := pick(s.Rand, "l", "m"), pick(s.Rand, "l", "m")
+	list, end, element := s.model.stream(from), pick(s.Rand, Left, Right), fmt.Sprint(s.Uint32())
+	defer maps.DeleteFunc(s.model, func(name string, list *modelStream) bool {
+		return (name == "l" || name == "m") && len(list.elements) == 0
+	})
+	length := len(list.elements)
+	switch roll := s.IntN(10); {
+	case roll < 6 || length == 0:
+		list.elements = slices.Insert(list.elements, end.index(length, 0), element)
+		return func(tx *Tx) error { return errorOf(tx.Push(named(from), end, []string{element}, true)) }
+	case roll < 8:
+		i := end.index(length, 1)
+		element, list.elements = list.elements[i], slices.Concat(list.elements[:i], list.elements[i+1:])
+		s.model.stream(to).elements = append(s.model.stream(to).elements, element)
+		return func(tx *Tx) error {
+			_, _, err := tx.Move(named(from), end, named(to), Right)
+			return err
+		}
+	case roll < 9:
+		i := s.IntN(length)
+		list.elements = slices.Delete(list.elements, i, i+1)
+		return func(tx *Tx) error { return tx.DeleteElements(named(from), []int{i}) }
+	}
+	i := end.index(length, min(2, length))
+	list.elements = slices.Delete(list.elements, i, min(i+2, length))
+	return func(tx *Tx) error { return errorOf(tx.Pop(named(from), end, 2, nil)) }
+}
+
+func (s *stepper) changeText() step {
+	name, value := pick(s.Rand, "t", "u", "v"), fmt.Sprint(s.Uint32())
+	if s.model[name] != nil && s.IntN(3) == 0 {
+		delete(s.model, name)
+		return func(tx *Tx) error { return tx.Delete(named(name)) }
+	}
+	s.model.stream(name).value = value
+	return func(tx *Tx) error { return tx.SetText(named(name), Text{Value: value}) }
+}
+
 func errorOf[T any](_ T, err error) error { return err }
 
 func (s *stepper) changeStream(name string) step {
@@ -92,7 +195,7 @@ func (s *stepper) changeStream(name string) step {
 		stream.maxLen = pick(s.Rand, 5, 40, 1000)
 		maxLen := fmt.Sprint("max-len ", stream.maxLen)
 		return func(tx *Tx) error { return tx.Configure(key, settings(maxLen)) }
-	case roll < 19:
+	case roll < 19 && name != bounded:
 		to := pick(s.Rand, "b", "c")
 		delete(s.model, name)
 		s.model[to] = stream

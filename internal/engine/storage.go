@@ -77,7 +77,7 @@ func (e *Engine) recover(dir disk.Dir) error {
 	}
 	if !found {
 		// From here on, a missing checkpoint or journal is damage and not a new directory.
-		if _, err := s.published.write(dir, nil); err != nil {
+		if _, err := (&view{checkpoint: s.published}).write(dir); err != nil {
 			return errors.Join(err, e.journal.Close())
 		}
 	}

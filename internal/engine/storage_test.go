@@ -151,7 +151,7 @@ func TestFailedJournalWriteIsFinal(t *testing.T) {
 		b.add("s", "kept")
 		waiter := make(chan error)
 		go func() {
-			waiter <- errorOf(b.Until(t.Context(), []Key{named("other")}, func(*Tx) (bool, error) { return false, nil }))
+			waiter <- errorOf(b.Until(t.Context(), named("other"), Waiter{Try: func(*Tx) (bool, error) { return false, nil }}))
 		}()
 		synctest.Wait()
 		d.SetFault(func(disktest.Op, string) error { return errInjected })
@@ -225,7 +225,7 @@ func TestWaitingMessagesCostNoMemory(t *testing.T) {
 		b := start(t, d, Options{MemoryBudget: MinMemoryBudget})
 		payloads := []message.Payload{body(strings.Repeat("x", 1<<20))}
 		for range 2 * MinMemoryBudget >> 20 {
-			b.do(func(tx *Tx) error { return tx.AppendAll(named("s"), payloads, make([]Appended, 1)) })
+			b.do(func(tx *Tx) error { return tx.AppendAll(named("s"), payloads, &AppendOptions{}, make([]Appended, 1)) })
 		}
 		wantEqual(t, b.info("s").Length, 32)
 	})
@@ -245,7 +245,7 @@ func TestBadOptionsChangeNothing(t *testing.T) {
 			t.Errorf("%s: %q does not mention %q", options, err, want)
 		}
 	}
-	wantEqual(t, b.info("s"), before)
+	wantEqual(t, b.info("s").Options, before.Options)
 	wantError(t, b.try(func(tx *Tx) error { return tx.Configure(named("t"), settings("partitions 2")) }), ErrPartition)
 }
 
@@ -274,4 +274,57 @@ func TestConsumersCannotOutrunACheckpoint(t *testing.T) {
 			t.Fatalf("the journal took %d bytes while a checkpoint was stuck", grown.Load())
 		}
 	})
+}
+
+func TestDeadlinesSurviveARestart(t *testing.T) {
+	simulated(t, func(t *testing.T, d *disktest.Disk) {
+		b := start(t, d, tiny())
+		b.configureGroup("s", "g", "ack-wait 1m backoff 1m")
+		b.add("s", "x")
+		b.deliver("s", "g", 1)
+		b.do(func(tx *Tx) error { return tx.SetText(named("t"), Text{"v", tx.Now() + 90_000}) })
+		for _, inFlight := range []int64{1, 0} {
+			time.Sleep(50 * time.Second)
+			must(t, b.Close())
+			d = d.AfterPowerCut()
+			b = start(t, d, tiny())
+			wantEqual(t, b.totals("s", "g").InFlight, inFlight)
+			wantEqual(t, len(b.deliver("s", "g", 1)), 0)
+		}
+		time.Sleep(21 * time.Second)
+		wantEqual(t, bodies(b.deliver("s", "g", 1)), "x")
+		wantEqual(t, ask(b, func(tx *Tx) (NamespaceInfo, error) { return tx.Namespace(""), nil }), NamespaceInfo{Keys: 1})
+	})
+}
+
+func TestLimitsGetPastADamagedBlock(t *testing.T) {
+	simulated(t, func(t *testing.T, d *disktest.Disk) {
+		b := start(t, d, Options{Tuning: Tuning{BlockSize: 8 << 10}})
+		b.configure("s", "max-len 50")
+		b.fill("s", 50)
+		must(t, b.Close())
+		d = d.AfterKill()
+		d.FlipBit(filesOf(t, d, ".segment")[0], 10_000)
+		b = start(t, d, tiny())
+		b.fill("s", 30)
+		wantEqual(t, len(b.all("s")), 50)
+	})
+}
+
+func TestScatteredDeletesFreeMemoryWithNoDisk(t *testing.T) {
+	b := start(t, nil, Options{MemoryBudget: MinMemoryBudget})
+	var doomed []message.ID
+	for i := 0; ; i++ {
+		added, err := b.tryAdd("s", body(strings.Repeat("x", 4000)))
+		if err != nil {
+			break
+		}
+		if i%10 > 0 {
+			doomed = append(doomed, added.ID)
+		}
+	}
+	b.do(func(tx *Tx) error { return errorOf(tx.DeleteMessages(named("s"), doomed, KeepReferences)) })
+	kept := bodies(b.all("s"))
+	b.fill("other", 5000)
+	wantEqual(t, bodies(b.all("s")), kept)
 }

@@ -3,7 +3,9 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/units"
@@ -36,20 +38,60 @@ const (
 func (Retain) words() []string  { return []string{"all", "unacked"} }
 func (r Retain) String() string { return r.words()[r] }
 
-// StreamOptions are a stream's settings. A limit of 0 is none. The limits apply
-// to each partition.
+// Type is what a key holds.
+type Type uint8
+
+// The types. The type option takes the first two.
+const (
+	TypeStream Type = iota
+	TypeList
+	TypeString
+)
+
+func (Type) words() []string  { return []string{"stream", "list"} }
+func (t Type) String() string { return append(t.words(), "string")[t] }
+
+// Overflow says what happens to a message that finds its stream at capacity.
+type Overflow uint8
+
+// The values of the overflow option.
+const (
+	Block Overflow = iota
+	Reject
+	DropNew
+	DropOldest
+)
+
+func (Overflow) words() []string  { return []string{"block", "reject", "drop-new", "drop-oldest"} }
+func (o Overflow) String() string { return o.words()[o] }
+
+// StreamOptions are a stream's settings. A limit of 0 is none. The Max limits
+// apply to each partition.
 type StreamOptions struct {
-	Durability Durability
-	Retain     Retain
-	MaxAge     time.Duration
-	MaxBytes   units.Size
-	MaxLen     int64
-	Partitions int
+	Type          Type
+	Durability    Durability
+	Retain        Retain
+	MaxAge        time.Duration
+	MaxBytes      units.Size
+	MaxLen        int64
+	Partitions    int
+	Capacity      int64
+	CapacityBytes units.Size
+	Overflow      Overflow
+	// BlockTimeout is 0 for no limit.
+	BlockTimeout time.Duration
+	DedupWindow  time.Duration
 }
 
-func defaultStreamOptions() StreamOptions { return StreamOptions{Partitions: 1} }
+func defaultOptions(kind Type) StreamOptions {
+	return StreamOptions{Type: kind, Partitions: 1, BlockTimeout: 2 * time.Second, DedupWindow: 2 * time.Minute}
+}
 
-var streamOptionTable = optionTable[StreamOptions]{"stream", defaultStreamOptions, []option[StreamOptions]{
+// listOptions are those that a list has too.
+var listOptions = []string{"type", "durability", "capacity", "capacity-bytes", "overflow", "block-timeout"}
+
+var streamOptionTable = optionTable[StreamOptions]{"stream", func() StreamOptions { return defaultOptions(TypeStream) }, []option[StreamOptions]{
+	choiceOption("type", func(o *StreamOptions) *Type { return &o.Type }),
 	choiceOption("durability", func(o *StreamOptions) *Durability { return &o.Durability }),
 	choiceOption("retain", func(o *StreamOptions) *Retain { return &o.Retain }),
 	durationOption("max-age", func(o *StreamOptions) *time.Duration { return &o.MaxAge }),
@@ -65,19 +107,30 @@ var streamOptionTable = optionTable[StreamOptions]{"stream", defaultStreamOption
 			return nil
 		},
 	},
+	countOption("capacity", func(o *StreamOptions) *int64 { return &o.Capacity }),
+	sizeOption("capacity-bytes", func(o *StreamOptions) *units.Size { return &o.CapacityBytes }),
+	choiceOption("overflow", func(o *StreamOptions) *Overflow { return &o.Overflow }),
+	periodOption("block-timeout", func(o *StreamOptions) *time.Duration { return &o.BlockTimeout }, 0),
+	periodOption("dedup-window", func(o *StreamOptions) *time.Duration { return &o.DedupWindow }, time.Millisecond),
 }}
 
-// Settings lists every option with its value.
-func (o StreamOptions) Settings() []Setting { return streamOptionTable.settings(&o) }
+// Settings lists every option that applies to its type, with its value.
+func (o StreamOptions) Settings() []Setting {
+	return slices.DeleteFunc(streamOptionTable.settings(&o), func(s Setting) bool { return !o.Type.has(s.Name) })
+}
 
-// Configure changes a stream's options, creating it if it is missing. On an
-// error nothing has changed.
+func (t Type) has(option string) bool {
+	return t == TypeStream || slices.Contains(listOptions, strings.ToLower(option))
+}
+
+// Configure changes the options of a stream or a list, creating it if it is
+// missing. On an error nothing has changed.
 func (tx *Tx) Configure(key Key, settings []Setting) error {
 	s, err := tx.openStream(key)
 	if err != nil && !errors.Is(err, ErrNoStream) {
 		return err
 	}
-	old := defaultStreamOptions()
+	old := defaultOptions(TypeStream)
 	if s != nil {
 		old = s.options
 	}
@@ -85,15 +138,24 @@ func (tx *Tx) Configure(key Key, settings []Setting) error {
 	if err != nil {
 		return err
 	}
+	if s != nil && options.Type != old.Type {
+		return fmt.Errorf("%w: type: %.128q is a %v, and that cannot change", ErrOption, key.Name, old.Type)
+	}
+	if i := slices.IndexFunc(settings, func(s Setting) bool { return !options.Type.has(s.Name) }); i >= 0 {
+		return fmt.Errorf("%w: %s is not a list option; there are %s", ErrOption, settings[i].Name, strings.Join(listOptions, ", "))
+	}
 	if err := tx.checkGrowth(key, s, old.Partitions, options.Partitions); err != nil {
 		return err
 	}
 	if s == nil {
-		if s, err = tx.createStream(key.stream()); err != nil {
+		if s, err = tx.create(key, options.Type); err != nil {
 			return err
 		}
 	}
-	if options == old {
+	if s.list != nil {
+		defer tx.deleteIfEmpty(s)
+	}
+	if options == s.options {
 		return nil
 	}
 	for _, p := range s.partitions {
@@ -101,6 +163,7 @@ func (tx *Tx) Configure(key Key, settings []Setting) error {
 			return err
 		}
 	}
+	tx.voidPlan(s)
 	tx.emitSynced(s, &streamConfigured{s, options})
 	if options.Partitions != old.Partitions {
 		tx.namesChanged(s)
@@ -112,7 +175,7 @@ func (tx *Tx) Configure(key Key, settings []Setting) error {
 		tx.removeSettled(p)
 		err = errors.Join(err, tx.enforceLimits(p))
 	}
-	if options.MaxAge > 0 {
+	if options.MaxAge > 0 || len(s.dedup.records) > 0 {
 		tx.scheduleUpkeep(s, tx.now)
 	}
 	return err

@@ -3,6 +3,7 @@ package engine
 import (
 	"container/heap"
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -95,7 +96,11 @@ func (tx *Tx) fireTimers() error {
 		}
 		t := heap.Pop(&e.timers).(*timer)
 		if err := t.fire(tx); IsRetry(err) {
-			tx.schedule(t, 0)
+			if errors.Is(err, errAgain) {
+				tx.schedule(t, tx.now) // behind those that are already due
+			} else {
+				tx.schedule(t, 0)
+			}
 			return err
 		} else if err != nil {
 			e.options.Logger.Error("timed work failed and will be tried again", "error", err)
@@ -116,7 +121,7 @@ func (tx *Tx) scheduleUpkeep(s *stream, at message.Millis) {
 // upkeep does what the passing of time asks of a stream, and schedules the next.
 func (tx *Tx) upkeep(s *stream) error {
 	tx.begin()
-	if tx.findStream(s.key.Namespace, s.key.Name) == nil {
+	if tx.findStream(s.key.Namespace, s.key.Name) != s {
 		return nil
 	}
 	again := func(at message.Millis) {
@@ -128,6 +133,7 @@ func (tx *Tx) upkeep(s *stream) error {
 		again(min(s.expiresAt, math.MaxInt64-1) + 1)
 	}
 	again(tx.expireIdempotent(s))
+	again(tx.expireDedup(s))
 	for _, p := range s.partitions {
 		tx.begin()
 		next, err := tx.enforceMaxAge(p)

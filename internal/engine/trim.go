@@ -99,7 +99,7 @@ func (tx *Tx) trimSpans(p *partition, trim *Trim, adding int64) (spans []segment
 		return err == nil && excess > 0
 	}
 	if trim.References == OnlyAcknowledged {
-		p.settled(within, take)
+		p.settled(within, message.ID{}, take)
 	} else {
 		p.log.LiveSpans(within)(take)
 	}
@@ -143,6 +143,11 @@ func (tx *Tx) loadForTrims(p *partition, trim *Trim, adding amount) error {
 func (tx *Tx) remove(p *partition, reason Removal, deletedID message.ID, spans ...segment.Span) int64 {
 	if len(spans) == 0 {
 		return 0
+	}
+	for l := range p.lanes {
+		if reason != RemovedAcknowledged && l.order.deferred().Messages > 0 && tx.mode != rehearsing {
+			tx.forgetDeferred(l, spans)
+		}
 	}
 	before := p.log.Live().Messages
 	e := &tx.scratch.removed
@@ -207,11 +212,7 @@ func (tx *Tx) deleteMessage(p *partition, id message.ID, span segment.Span, refe
 		return StillHeld
 	}
 	if references == DeleteReferences {
-		for l := range p.lanes {
-			if l.pending.Get(id) != nil {
-				tx.dropPending(l, []message.ID{id})
-			}
-		}
+		tx.dropReferences(p, id)
 	}
 	if span.Empty() || !p.log.IsLive(span.Start.Offset) {
 		return NotFound

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/journal"
@@ -23,11 +24,13 @@ const (
 // Tx is the engine while its lock is held. It is valid only inside the function
 // that was given it. Operations are not undone when that function fails.
 type Tx struct {
-	engine *Engine
-	now    message.Millis
-	loader segment.Loader
-	mode   mode
-	// planned adds up what a rehearsal would have needed.
+	// Patience is for the caller to set, before an operation that may find no room.
+	Patience Patience
+
+	engine  *Engine
+	now     message.Millis
+	loader  segment.Loader
+	mode    mode
 	planned plan
 	// direct lets every operation read files under the lock.
 	direct bool
@@ -40,6 +43,10 @@ type Tx struct {
 	signalled []*partition
 	ready     []*waitList
 	served    []*Waiter
+	burying   []*lane
+	// full is the stream in which the last operation has to wait for room, and turn
+	// the one in which the waiter being tried is first in line.
+	full, turn *stream
 	// retry is when the operations that found nothing would find something, or 0.
 	retry message.Millis
 
@@ -50,6 +57,8 @@ type Tx struct {
 		delivered delivered
 		dropped   pendingDropped
 		removed   removed
+		spliced   listSpliced
+		choice    choice
 		spans     []segment.Span
 	}
 }
@@ -61,11 +70,6 @@ const (
 	rehearsing             // operations decide, and their effects are dropped
 	atomically             // operations were admitted as a whole, and never retry
 )
-
-type plan struct {
-	memory, disk int64
-	share        share
-}
 
 // Do runs decide under the engine's lock. All that it changes commits as one.
 // Its results may be shown once the returned position is committed; that holds
@@ -84,6 +88,9 @@ func (e *Engine) Do(ctx context.Context, decide func(*Tx) error) (journal.Positi
 			return depends, result.err
 		case ctx.Err() != nil:
 			return depends, ctx.Err()
+		case errors.Is(result.err, errAgain):
+			loader.Unpin()
+			runtime.Gosched() // or else the lock would be ours again before anyone woke
 		case errors.Is(result.err, errThrottled):
 			select {
 			case <-result.relief:
@@ -121,13 +128,19 @@ func (e *Engine) attempt(loader *segment.Loader, decide func(*Tx) error) attempt
 		e.storage.wake()
 		return attempted{err: errThrottled, relief: e.relief}
 	}
+	return e.transact(loader, decide)
+}
+
+// transact needs the lock.
+func (e *Engine) transact(loader *segment.Loader, decide func(*Tx) error) attempted {
 	tx := &e.tx
-	tx.now, tx.loader, tx.mode, tx.direct, tx.retry = clock(), *loader, separate, loader.Direct, 0
+	tx.now, tx.loader, tx.mode, tx.direct = clock(), *loader, separate, loader.Direct
+	tx.retry, tx.full, tx.Patience = 0, nil, Patience{}
 	tx.loader.ForgetMissing()
 	err := decide(tx)
 	*loader, tx.loader = tx.loader, segment.Loader{Store: e.store}
 	loader.Direct, tx.direct = false, false
-	tx.serveWaiters()
+	tx.followUp()
 	return attempted{tx.commit(), err, e.relief}
 }
 
@@ -157,38 +170,6 @@ func (tx *Tx) endRecord() {
 	e.storage.noteGrowth()
 }
 
-// Atomically runs operations so that none of them retries, or is refused for
-// lack of room, after another has taken effect.
-//
-// rehearse must call the same operations as run, and do nothing else. There they
-// change nothing and their results mean nothing; they only show what to load and
-// how much room to find. If Atomically returns an error, run was not called.
-func (tx *Tx) Atomically(rehearse, run func()) error {
-	tx.begin()
-	tx.mode, tx.planned = rehearsing, plan{share: shareConsumers}
-	rehearse()
-	tx.mode = separate
-	if tx.loader.Missing() > 0 {
-		return segment.ErrCold
-	}
-	if tx.planned.disk > 0 {
-		if err := tx.needDisk(tx.planned.disk); err != nil {
-			return err
-		}
-	}
-	if tx.planned.memory > 0 {
-		if err := tx.needMemory(tx.planned.share, tx.planned.memory); err != nil {
-			return err
-		}
-	}
-	// An operation can need a block that the rehearsal could not foresee, because
-	// of an earlier one. That rare read is made under the lock.
-	tx.mode, tx.loader.Direct = atomically, true
-	run()
-	tx.mode = separate
-	return nil
-}
-
 // Now is the time of the transaction.
 func (tx *Tx) Now() message.Millis { return tx.now }
 
@@ -205,7 +186,7 @@ func (tx *Tx) begin() {
 	if tx.mode != separate {
 		return
 	}
-	tx.loader.Direct = tx.direct
+	tx.loader.Direct, tx.full = tx.direct, nil
 	tx.loader.ForgetMissing()
 	if len(tx.record.Buffer()) > maxRecord {
 		tx.endRecord()
@@ -214,18 +195,27 @@ func (tx *Tx) begin() {
 
 // emit records and applies a change to a stream.
 func (tx *Tx) emit(s *stream, e effect) {
-	if tx.apply(e) {
-		s.frozen = nil
-		if s.options.Durability == DurabilitySync {
-			tx.awaitSync(s)
-		}
+	if tx.emitAddition(s, e) {
+		// Whatever this was, it may have changed how much room there is.
+		s.headroom = amount{}
+		tx.signalList(s.producers)
 	}
+}
+
+// emitAddition is emit for a change that needRoom has accounted for. It reports false in a rehearsal.
+func (tx *Tx) emitAddition(s *stream, e effect) bool {
+	if !tx.apply(e) {
+		return false
+	}
+	if s.frozen = nil; s.options.Durability == DurabilitySync {
+		tx.awaitSync(s)
+	}
+	return true
 }
 
 // emitSynced is emit for a change that replies wait for even on an async stream.
 func (tx *Tx) emitSynced(s *stream, e effect) {
-	if tx.apply(e) {
-		s.frozen = nil
+	if tx.emit(s, e); tx.mode != rehearsing {
 		tx.awaitSync(s)
 	}
 }

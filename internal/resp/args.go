@@ -59,6 +59,11 @@ func parseAtLeast(arg []byte, least int64, malformed, tooSmall error) (int64, er
 	return n, nil
 }
 
+// parseNatural has one error for all that is not 0 or more.
+func parseNatural(arg []byte, wrong replyError) (int64, error) {
+	return parseAtLeast(arg, 0, wrong, wrong)
+}
+
 // clampCount makes a count that is not negative and fits an int.
 func clampCount(n int64) int { return int(min(max(n, 0), math.MaxInt)) }
 

@@ -35,6 +35,11 @@ type batch struct {
 	// waiting means that steps[decided] is with the engine's waiters.
 	waiting bool
 	pushes  []push
+	// endsBatch is set by a command that changes how later ones are prepared.
+	endsBatch bool
+	// fullSince is when a step first found no room. All of them were here by then,
+	// so they share one block-timeout, and the client is answered before it resends.
+	fullSince message.Millis
 
 	args     arguments
 	payloads []byte
@@ -66,11 +71,12 @@ func (b *batch) reset() {
 	clear(b.steps)
 	b.steps, b.args, b.payloads, b.ids = b.steps[:0], b.args[:0], b.payloads[:0], b.ids[:0]
 	b.replied, b.decided, b.adds.lent, b.acks.lent = 0, 0, 0, 0
+	b.endsBatch, b.fullSince = false, 0
 }
 
 // prepareBatch turns the complete requests of the input into steps.
 func (c *conn) prepareBatch() {
-	for !c.last && len(c.steps) < maxBatchSteps {
+	for !c.last && !c.endsBatch && len(c.steps) < maxBatchSteps {
 		start := len(c.args)
 		all, size, err := c.parser.Parse(c.in.unparsed(), c.args)
 		if err != nil {
@@ -89,6 +95,9 @@ func (c *conn) prepareBatch() {
 func (c *conn) prepareRequest(args arguments) {
 	cmd, err := c.server.commands.resolve(args, c.previous)
 	c.previous = cmd
+	if err == nil && cmd.flags&whileSubscribed == 0 && c.onlyListens() {
+		err = errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", cmd.fullName)
+	}
 	s := step{cmd: cmd, args: args}
 	switch {
 	case cmd == nil && oneOf(args[0], "post", "host:") != "":
@@ -151,7 +160,7 @@ func (c *conn) runBatch() error {
 
 // decide runs under the engine's lock, and goes on from where it last stopped.
 func (c *conn) decide(tx *engine.Tx) error {
-	c.rows, c.profile.queued = 0, c.multi.length()
+	c.rows, c.profile.queued, tx.Patience.Since = 0, c.multi.length(), c.fullSince
 	if len(c.steps) > 0 {
 		c.profile.lastActive = tx.Now()
 	}
@@ -174,13 +183,13 @@ func (c *conn) decide(tx *engine.Tx) error {
 			return nil
 		}
 		s.reply = outcome
-		tx.ServeWaiters()
+		tx.FollowUp()
 	}
 	return errClosing
 }
 
 // execute runs a step's action, whose failure is its reply. The only errors are
-// those that leave it to be run again: a retry, or a *blockage.
+// those that leave it to be run again: a retry, a *blockage or ErrMustWait.
 func (c *conn) execute(tx *engine.Tx, s *step) (reply, error) {
 	server := c.server
 	if s.cmd.flags&write != 0 {
@@ -191,7 +200,7 @@ func (c *conn) execute(tx *engine.Tx, s *step) (reply, error) {
 		server.author = nil
 	}
 	if err != nil {
-		if _, blocks := err.(*blockage); blocks || engine.IsRetry(err) {
+		if _, blocks := err.(*blockage); blocks || err == engine.ErrMustWait || engine.IsRetry(err) {
 			return nil, err
 		}
 		outcome = errorReply(err)
@@ -209,11 +218,25 @@ func (c *conn) execute(tx *engine.Tx, s *step) (reply, error) {
 	return outcome, nil
 }
 
-func (c *conn) collectPushes(tx *engine.Tx) {
-	if c.invalidated.Load() {
-		c.pushes = append(c.pushes, push{c.decided, c.takeInvalidations()})
-		c.dependOnAll(tx)
+// announcePush needs the engine's lock.
+func (c *conn) announcePush() {
+	if !c.hasPushes.Swap(true) {
+		c.interrupt()
 	}
+}
+
+func (c *conn) collectPushes(tx *engine.Tx) {
+	if !c.hasPushes.Load() {
+		return
+	}
+	c.hasPushes.Store(false)
+	if c.tracker != nil {
+		c.pushes = append(c.pushes, push{c.decided, c.takeInvalidations()})
+	}
+	if c.subscriber != nil {
+		c.pushes = append(c.pushes, push{c.decided, c.takeMessages(tx)})
+	}
+	c.dependOnAll(tx)
 }
 
 // dependOnAll is for a reply that shows a change to keys that it did not read.

@@ -17,7 +17,7 @@ func addCommands() []*command {
 	}
 }
 
-// addRequest is an XADD. It is pooled with its bound methods, so that it costs no allocation.
+// addRequest is an XADD or a SLUICE.ADD. It is pooled with its bound methods, so that it costs no allocation.
 type addRequest struct {
 	conn    *conn
 	name    []byte
@@ -28,12 +28,25 @@ type addRequest struct {
 	reply   reply
 }
 
-func xadd(c *conn, args arguments) (action, error) {
+func (c *conn) newAdd(name []byte) *addRequest {
 	r := c.adds.get()
 	if r.conn == nil {
 		r.conn, r.action, r.reply = c, r.decide, r.encode
 	}
-	r.name, r.options = args[1], engine.AppendOptions{}
+	r.name, r.options = name, engine.AppendOptions{}
+	return r
+}
+
+func (r *addRequest) withFields(fields arguments) action {
+	c := r.conn
+	start := len(c.payloads)
+	c.payloads = message.AppendFields(c.payloads, fields)
+	r.payload = c.payloads[start:]
+	return r.action
+}
+
+func xadd(c *conn, args arguments) (action, error) {
+	r := c.newAdd(args[1])
 	fields := args[3:]
 	if string(args[2]) != "*" {
 		var err error
@@ -47,20 +60,22 @@ func xadd(c *conn, args arguments) (action, error) {
 	if r.options.Choice == engine.GivenID && r.options.ID == (message.ID{}) {
 		return nil, replyError("ERR The ID specified in XADD must be greater than 0-0")
 	}
-	start := len(c.payloads)
-	c.payloads = message.AppendFields(c.payloads, fields)
-	r.payload = c.payloads[start:]
-	return r.action, nil
+	return r.withFields(fields), nil
 }
 
 func (r *addRequest) decide(tx *engine.Tx) (reply, error) {
 	added, err := tx.Append(r.conn.key(r.name), r.payload, &r.options)
-	if err != nil {
+	if err != nil || added.Dropped {
 		return nullReply, unlessMissing(err)
+	}
+	if added.Delayed {
+		return delayedReply, nil
 	}
 	r.id = added.ID
 	return r.reply, nil
 }
+
+func delayedReply(w *encoder) { w.Status("DELAYED") }
 
 func (r *addRequest) encode(w *encoder) { w.id(r.id) }
 
@@ -144,8 +159,8 @@ func xcfgset(c *conn, args arguments) (action, error) {
 	options, malformed := parseIdempotencyOptions(args[2:])
 	return func(tx *engine.Tx) (reply, error) {
 		key := c.key(args[1])
-		if malformed != nil && tx.Exists(key) {
-			return nil, malformed
+		if err := reportFirst(tx, key, nil, malformed); err != nil {
+			return nil, err
 		}
 		return okReply, tx.ConfigureIdempotency(key, options)
 	}, nil

@@ -57,6 +57,7 @@ func parseClaim(args arguments) (o claimOptions, _ error) {
 
 func xclaim(c *conn, args arguments) (action, error) {
 	o, malformed := parseClaim(args[4:])
+	c.noteIdentity(args[1], args[2], args[3])
 	return c.onGroup(args, malformed, func(tx *engine.Tx, key engine.Key, _ string) (reply, error) {
 		options := o.ClaimOptions
 		if o.idle {
@@ -82,6 +83,7 @@ func xautoclaim(c *conn, args arguments) (action, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.noteIdentity(args[1], args[2], args[3])
 	from, err := parseStart(args[5])
 	options, count := engine.ClaimOptions{MinIdle: message.Millis(minIdle)}, int64(100)
 	for i := 6; err == nil && i < len(args); i++ {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/engine/pubsub"
 	"github.com/sluice/sluice/internal/message"
 )
 
@@ -134,19 +135,22 @@ func (m *replyMode) muted() bool {
 // clientRow is a connection as it was under the engine's lock.
 type clientRow struct {
 	profile
-	conn     *conn
-	flags    string
-	watching int
-	redirect int
+	conn                       *conn
+	flags                      string
+	watching                   int
+	channels, patterns, shards int
+	redirect                   int
 }
 
 func (c *conn) row() clientRow {
 	row := clientRow{profile: c.profile, conn: c, watching: len(c.watch.keys), redirect: -1}
+	row.channels, row.patterns, row.shards = c.subscriber.Count(pubsub.Channel), c.subscriber.Count(pubsub.Pattern), c.subscriber.Count(pubsub.Shard)
 	add := func(flag string, applies bool) {
 		if applies {
 			row.flags += flag
 		}
 	}
+	add("P", c.listening)
 	add("x", c.profile.queued >= 0)
 	add("b", c.wait.blocked)
 	add("t", c.tracker != nil)
@@ -171,10 +175,11 @@ func describeClients(conns []*conn) reply {
 			if r.lastCommand != nil {
 				command = r.lastCommand.fullName
 			}
-			fmt.Fprintf(&text, "id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=0 psub=0 ssub=0 "+
+			fmt.Fprintf(&text, "id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d "+
 				"multi=%d watch=%d omem=%d cmd=%s user=default redir=%d resp=%d lib-name=%s lib-ver=%s tot-cmds=%d\n",
 				r.conn.id, r.conn.socket.RemoteAddr(), r.conn.socket.LocalAddr(), r.name, secondsSince(r.conn.opened),
-				secondsSince(time.UnixMilli(int64(r.lastActive))), r.flags, r.database, r.queued, r.watching, r.conn.out.Backlog(),
+				secondsSince(time.UnixMilli(int64(r.lastActive))), r.flags, r.database, r.channels, r.patterns, r.shards,
+				r.queued, r.watching, r.conn.out.Backlog(),
 				command, r.redirect, r.protocol, r.library, r.libraryVersion, r.commands)
 		}
 		w.Text(text.String())
@@ -187,21 +192,27 @@ func clientInfo(c *conn, _ arguments) (action, error) {
 	return func(*engine.Tx) (reply, error) { return describeClients([]*conn{c}), nil }, nil
 }
 
-// parseClientType reports whether the type is the one that every client has.
-func parseClientType(arg []byte) (normal bool, err error) {
+// clientType is a filter. The empty one takes every client.
+type clientType string
+
+func (t clientType) includes(c *conn) bool {
+	return t == "" || t == "normal" && !c.listening || t == "pubsub" && c.listening
+}
+
+func parseClientType(arg []byte) (clientType, error) {
 	kind := oneOf(arg, "normal", "master", "replica", "slave", "pubsub")
 	if kind == "" {
-		return false, errorf("ERR Unknown client type '%s'", clip(arg))
+		return "", errorf("ERR Unknown client type '%s'", clip(arg))
 	}
-	return kind == "normal", nil
+	return clientType(kind), nil
 }
 
 func clientList(c *conn, args arguments) (action, error) {
-	everyone, ids := len(args) == 2, map[int64]bool{}
+	kind, ids := clientType(""), map[int64]bool{}
 	switch {
 	case len(args) == 4 && is(args[2], "type"):
 		var err error
-		if everyone, err = parseClientType(args[3]); err != nil {
+		if kind, err = parseClientType(args[3]); err != nil {
 			return nil, err
 		}
 	case len(args) > 3 && is(args[2], "id"):
@@ -212,11 +223,11 @@ func clientList(c *conn, args arguments) (action, error) {
 			}
 			ids[id] = true
 		}
-	case !everyone:
+	case len(args) > 2:
 		return nil, errSyntax
 	}
 	return func(*engine.Tx) (reply, error) {
-		conns := slices.DeleteFunc(c.server.clients(), func(other *conn) bool { return !everyone && !ids[other.id] })
+		conns := slices.DeleteFunc(c.server.clients(), func(other *conn) bool { return !kind.includes(other) || len(ids) > 0 && !ids[other.id] })
 		slices.SortFunc(conns, func(a, b *conn) int { return cmp.Compare(a.id, b.id) })
 		c.rows += len(conns)
 		return describeClients(conns), nil

@@ -6,12 +6,12 @@ import "github.com/sluice/sluice/internal/engine"
 type killFilter struct {
 	id, minAge    int64
 	remote, local []byte
-	otherType     bool
+	kind          clientType
 	skip          *conn
 }
 
 func (f *killFilter) matches(c *conn) bool {
-	return c != f.skip && !f.otherType && (f.id == 0 || f.id == c.id) && secondsSince(c.opened) >= f.minAge &&
+	return c != f.skip && f.kind.includes(c) && (f.id == 0 || f.id == c.id) && secondsSince(c.opened) >= f.minAge &&
 		(f.remote == nil || string(f.remote) == c.socket.RemoteAddr().String()) &&
 		(f.local == nil || string(f.local) == c.socket.LocalAddr().String())
 }
@@ -29,9 +29,7 @@ func (f *killFilter) set(c *conn, option, value []byte) (err error) {
 	case "laddr":
 		f.local = value
 	case "type":
-		var normal bool
-		normal, err = parseClientType(value)
-		f.otherType = !normal
+		f.kind, err = parseClientType(value)
 	case "user":
 		if string(value) != "default" {
 			err = errorf("ERR No such user '%s'", clip(value))
@@ -72,9 +70,7 @@ func clientKill(c *conn, args arguments) (action, error) {
 				killed++
 				victim.killed = true
 				if victim != c {
-					victim.wait.end(tx, nullArrayReply)
-					victim.out.Abort()
-					c.server.remove(victim)
+					victim.kill(tx)
 				}
 			}
 		}
@@ -89,7 +85,7 @@ func clientKill(c *conn, args arguments) (action, error) {
 }
 
 func clientUnblock(c *conn, args arguments) (action, error) {
-	outcome := reply(nullArrayReply)
+	var outcome reply
 	switch {
 	case len(args) > 4:
 		return nil, subcommandSyntax(args)
@@ -101,6 +97,9 @@ func clientUnblock(c *conn, args arguments) (action, error) {
 	id, err := parseInt(args[2])
 	return func(tx *engine.Tx) (reply, error) {
 		other := c.server.client(id)
+		if other != nil && outcome == nil {
+			outcome = other.wait.unanswered()
+		}
 		return boolean(other != nil && other.wait.end(tx, outcome)), nil
 	}, err
 }

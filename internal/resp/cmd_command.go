@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/internal/resp/glob"
+	"github.com/sluice/sluice/internal/glob"
 )
 
 func commandCommands() []*command {

@@ -2,6 +2,7 @@ package resp
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sluice/sluice/internal/engine"
 )
@@ -12,11 +13,11 @@ const redisVersion = "8.8.0"
 func connectionCommands() []*command {
 	return []*command{
 		{name: "hello", arity: -1, flags: fast, summary: "Chooses the protocol version and describes the server.", prepare: hello},
-		{name: "ping", arity: -1, flags: fast, summary: "Answers PONG, or with its argument.", prepare: ping},
+		{name: "ping", arity: -1, flags: fast | whileSubscribed, summary: "Answers PONG, or with its argument.", prepare: ping},
 		{name: "echo", arity: 2, flags: fast, summary: "Answers with its argument.", prepare: echo},
 		{name: "select", arity: 2, flags: fast | rehearsed, summary: "Switches to another database.", prepare: selectDatabase},
-		{name: "quit", arity: -1, flags: fast | immediate, summary: "Closes the connection.", prepare: quit},
-		{name: "reset", arity: 1, flags: fast | immediate, summary: "Makes the connection as good as new.", prepare: reset},
+		{name: "quit", arity: -1, flags: fast | immediate | whileSubscribed, summary: "Closes the connection.", prepare: quit},
+		{name: "reset", arity: 1, flags: fast | immediate | whileSubscribed, summary: "Makes the connection as good as new.", prepare: reset},
 	}
 }
 
@@ -35,6 +36,7 @@ func hello(c *conn, args arguments) (action, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.endsBatch = c.endsBatch || c.listening
 	return func(*engine.Tx) (reply, error) {
 		if name != nil {
 			c.profile.name = string(name)
@@ -81,13 +83,23 @@ func parseHelloOptions(options arguments) (name []byte, err error) {
 }
 
 func ping(c *conn, args arguments) (action, error) {
-	switch len(args) {
-	case 1:
-		return func(*engine.Tx) (reply, error) { return func(w *encoder) { w.Status("PONG") }, nil }, nil
-	case 2:
-		return echo(c, args)
+	if len(args) > 2 {
+		return nil, wrongArity("ping")
 	}
-	return nil, wrongArity("ping")
+	return func(*engine.Tx) (reply, error) {
+		listening := c.onlyListens()
+		return func(w *encoder) {
+			if listening {
+				w.Array(2)
+				w.String("pong")
+			}
+			if listening || len(args) == 2 {
+				w.Bulk(slices.Concat(args[1:]...))
+			} else {
+				w.Status("PONG")
+			}
+		}, nil
+	}, nil
 }
 
 func echo(_ *conn, args arguments) (action, error) {
@@ -117,8 +129,9 @@ func quit(c *conn, _ arguments) (action, error) {
 
 func reset(c *conn, _ arguments) (action, error) {
 	c.discardQueue()
-	c.replies = repliesOn
-	return func(*engine.Tx) (reply, error) {
+	c.replies, c.identities, c.endsBatch = repliesOn, nil, true
+	return func(tx *engine.Tx) (reply, error) {
+		c.unsubscribeAll(tx)
 		c.unwatch()
 		c.stopTracking()
 		c.useDatabase(0)

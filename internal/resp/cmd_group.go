@@ -68,8 +68,12 @@ func xgroupCreate(c *conn, args arguments) (action, error) {
 	o, err := parseGroupOptions(args, true, parseID)
 	return func(tx *engine.Tx) (reply, error) {
 		key := c.key(args[2])
-		if o.malformed != nil && (o.createStream || tx.Exists(key)) {
-			return nil, o.malformed
+		var always error
+		if o.createStream {
+			always = o.malformed
+		}
+		if err := reportFirst(tx, key, always, o.malformed); err != nil {
+			return nil, err
 		}
 		return okReply, explainGroupError(tx.CreateGroup(key, view(args[3]), o.position, o.createStream), args)
 	}, err

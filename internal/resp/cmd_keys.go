@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/sluice/sluice/internal/engine"
-	"github.com/sluice/sluice/internal/resp/glob"
+	"github.com/sluice/sluice/internal/glob"
 )
 
 func keyCommands() []*command {
@@ -18,7 +18,7 @@ func keyCommands() []*command {
 		{name: "renamenx", arity: 3, flags: write | fast, keys: keySpec{1, 2}, summary: "Renames a key if the new name is free.", prepare: renameIfFree},
 		{name: "keys", arity: 2, flags: readonly, summary: "Lists the keys that fit a pattern.", prepare: listKeys},
 		{name: "scan", arity: -2, flags: readonly, summary: "Lists keys a page at a time.", prepare: scan},
-		{name: "dbsize", arity: 1, flags: readonly | fast, summary: "Counts the database's streams.", prepare: databaseSize},
+		{name: "dbsize", arity: 1, flags: readonly | fast, summary: "Counts the database's keys.", prepare: databaseSize},
 		{name: "flushdb", arity: -1, flags: write, summary: "Deletes every key of the database.", prepare: flush(false)},
 		{name: "flushall", arity: -1, flags: write, summary: "Deletes every key of every database.", prepare: flush(true)},
 	}
@@ -45,11 +45,11 @@ func (c *conn) key(name []byte) engine.Key {
 
 func keyType(c *conn, args arguments) (action, error) {
 	return func(tx *engine.Tx) (reply, error) {
-		kind := "none"
-		if tx.Exists(c.key(args[1])) {
-			kind = "stream"
+		name := "none"
+		if kind, exists := tx.Type(c.key(args[1])); exists {
+			name = kind.String()
 		}
-		return func(w *encoder) { w.Status(kind) }, nil
+		return func(w *encoder) { w.Status(name) }, nil
 	}, nil
 }
 
@@ -104,10 +104,12 @@ func matching(pattern string, names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return !glob.Match(pattern, name) })
 }
 
+func anyType(engine.Type) bool { return true }
+
 func listKeys(c *conn, args arguments) (action, error) {
 	pattern, err := parsePattern(args[1])
 	return func(tx *engine.Tx) (reply, error) {
-		names, _ := tx.Scan(c.namespace, 0, engine.NoLimit)
+		names, _ := tx.Scan(c.namespace, 0, engine.NoLimit, anyType)
 		c.rows += len(names)
 		return func(w *encoder) { w.Strings(matching(pattern, names)) }, nil
 	}, err
@@ -118,7 +120,7 @@ func scan(c *conn, args arguments) (action, error) {
 	if !ok {
 		return nil, replyError("ERR invalid cursor")
 	}
-	pattern, count, streams := "*", int64(10), true
+	pattern, count, wanted := "*", int64(10), anyType
 	for options := args[2:]; len(options) > 0; options = options[2:] {
 		var err error
 		switch option := oneOf(options[0], "match", "count", "type"); {
@@ -129,18 +131,15 @@ func scan(c *conn, args arguments) (action, error) {
 		case option == "count":
 			count, err = parseAtLeast(options[1], 1, errNotInteger, errSyntax)
 		default:
-			streams = is(options[1], "stream")
+			name := options[1]
+			wanted = func(kind engine.Type) bool { return is(name, kind.String()) }
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	return func(tx *engine.Tx) (reply, error) {
-		var names []string
-		var next uint64
-		if streams {
-			names, next = tx.Scan(c.namespace, cursor, clampCount(count))
-		}
+		names, next := tx.Scan(c.namespace, cursor, clampCount(count), wanted)
 		c.rows += len(names)
 		return func(w *encoder) {
 			w.Array(2)
@@ -151,7 +150,7 @@ func scan(c *conn, args arguments) (action, error) {
 }
 
 func databaseSize(c *conn, _ arguments) (action, error) {
-	return func(tx *engine.Tx) (reply, error) { return integer(tx.Namespace(c.namespace).Streams), nil }, nil
+	return func(tx *engine.Tx) (reply, error) { return integer(tx.Namespace(c.namespace).Keys), nil }, nil
 }
 
 func flush(all bool) func(*conn, arguments) (action, error) {

@@ -49,6 +49,11 @@ func (c *conn) charge(what string, bytes *int64, more, limit int64) error {
 	return nil
 }
 
+func (c *conn) uncharge(bytes *int64, less int64) {
+	c.server.engine.Memory().Release(beyondAllowance(*bytes) - beyondAllowance(*bytes-less))
+	*bytes -= less
+}
+
 func (c *conn) refund(bytes int64) { c.server.engine.Memory().Release(beyondAllowance(bytes)) }
 
 func multi(c *conn, _ arguments) (action, error) {

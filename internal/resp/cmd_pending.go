@@ -44,6 +44,7 @@ func (r *ackRequest) decide(tx *engine.Tx) (_ reply, err error) {
 	if r.malformed != nil && tx.HasGroup(key, group) == nil {
 		return nil, r.malformed
 	}
+	r.conn.guardAck(tx, r.name, r.group, r.ids)
 	r.acked, err = tx.Ack(key, group, r.ids)
 	return r.reply, unlessMissing(err)
 }

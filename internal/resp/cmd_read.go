@@ -11,9 +11,9 @@ import (
 
 func readCommands() []*command {
 	return []*command{
-		{name: "xread", arity: -4, flags: readonly | blocking | movableKeys, summary: "Reads messages after an ID, and can wait for them.",
+		{name: "xread", arity: -4, flags: readonly | blocking | movableKeys, findKeys: streamsIn, summary: "Reads messages after an ID, and can wait for them.",
 			prepare: func(c *conn, args arguments) (action, error) { return prepareRead(c, args, false) }},
-		{name: "xreadgroup", arity: -7, flags: write | blocking | movableKeys, summary: "Reads messages as a consumer in a group, and can wait for them.",
+		{name: "xreadgroup", arity: -7, flags: write | blocking | movableKeys, findKeys: streamsIn, summary: "Reads messages as a consumer in a group, and can wait for them.",
 			prepare: func(c *conn, args arguments) (action, error) { return prepareRead(c, args, true) }},
 	}
 }
@@ -84,11 +84,20 @@ func (o *readOptions) take(args arguments, grouped bool) (used int, err error) {
 	return 0, errSyntax
 }
 
+const errNegativeTimeout = replyError("ERR timeout is negative")
+
 func parseTimeout(arg []byte) (time.Duration, error) {
+	ms, err := parseAtLeast(arg, 0, replyError("ERR timeout is not an integer or out of range"), errNegativeTimeout)
+	if err != nil {
+		return 0, err
+	}
+	return timeoutOf(ms)
+}
+
+func timeoutOf(ms int64) (time.Duration, error) {
 	const longest = 100 * 365 * 24 * time.Hour
-	ms, err := parseAtLeast(arg, 0, replyError("ERR timeout is not an integer or out of range"), replyError("ERR timeout is negative"))
 	if ms <= longest.Milliseconds() {
-		return time.Duration(ms) * time.Millisecond, err
+		return time.Duration(ms) * time.Millisecond, nil
 	}
 	if ms > math.MaxInt64-time.Now().UnixMilli() {
 		return 0, replyError("ERR timeout is out of range")
@@ -143,12 +152,13 @@ func prepareRead(c *conn, args arguments, grouped bool) (action, error) {
 	}
 	r.from = make([]readFrom, len(r.ids))
 	for i, arg := range r.ids {
+		if grouped {
+			c.noteIdentity(r.names[i], r.group, r.consumer)
+		}
 		var malformed error
-		if r.from[i], malformed = parseReadFrom(arg, grouped); malformed != nil && grouped {
-			// Redis reports whichever comes first, a missing group or a bad ID.
-			return func(tx *engine.Tx) (reply, error) { return nil, cmp.Or(r.checkGroups(tx, i+1), malformed) }, nil
-		} else if malformed != nil {
-			return nil, malformed
+		if r.from[i], malformed = parseReadFrom(arg, grouped); malformed != nil {
+			// Redis reports whichever comes first, a wrong key or a bad ID.
+			return func(tx *engine.Tx) (reply, error) { return nil, cmp.Or(r.checkKeys(tx, i+1), malformed) }, nil
 		}
 	}
 	return r.decide, nil

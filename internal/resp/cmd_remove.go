@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"math"
 	"slices"
 
 	"github.com/sluice/sluice/internal/engine"
@@ -107,8 +108,8 @@ func xdel(c *conn, args arguments) (action, error) {
 	ids, malformed := parseIDs(args[2:])
 	return func(tx *engine.Tx) (reply, error) {
 		key := c.key(args[1])
-		if malformed != nil && tx.Exists(key) {
-			return nil, malformed
+		if err := reportFirst(tx, key, nil, malformed); err != nil {
+			return nil, err
 		}
 		outcomes, err := tx.DeleteMessages(key, ids, engine.KeepReferences)
 		deleted := slices.DeleteFunc(outcomes, func(o engine.Outcome) bool { return o != engine.Deleted })
@@ -119,8 +120,8 @@ func xdel(c *conn, args arguments) (action, error) {
 // cutIDs splits "numids id ... rest" after the IDs.
 func cutIDs(args arguments, badCount, tooFew error) (ids, rest arguments, err error) {
 	n, err := parseAtLeast(args[0], 1, badCount, badCount)
-	if err != nil {
-		return nil, nil, err
+	if err != nil || n > math.MaxInt32 {
+		return nil, nil, badCount
 	}
 	if n >= int64(len(args)) {
 		return nil, nil, tooFew
@@ -156,27 +157,31 @@ func outcomesReply(outcomes []engine.Outcome, asked int, err error) (reply, erro
 }
 
 func xdelex(c *conn, args arguments) (action, error) {
-	given, references, err := parseDeleteOptions(args[2:])
+	given, references, wrong := parseDeleteOptions(args[2:])
 	ids, malformed := parseIDs(given)
 	return func(tx *engine.Tx) (reply, error) {
 		key := c.key(args[1])
-		if malformed != nil && tx.Exists(key) {
-			return nil, malformed
+		if err := reportFirst(tx, key, wrong, malformed); err != nil {
+			return nil, err
 		}
 		outcomes, err := tx.DeleteMessages(key, ids, references)
 		return outcomesReply(outcomes, len(given), err)
-	}, err
+	}, nil
 }
 
 func xackdel(c *conn, args arguments) (action, error) {
-	given, references, err := parseDeleteOptions(args[3:])
+	given, references, wrong := parseDeleteOptions(args[3:])
 	ids, malformed := parseIDs(given)
 	return func(tx *engine.Tx) (reply, error) {
 		key, group := c.key(args[1]), view(args[2])
+		if err := reportFirst(tx, key, wrong, nil); err != nil {
+			return nil, err
+		}
 		if malformed != nil && tx.HasGroup(key, group) == nil {
 			return nil, malformed
 		}
+		c.guardAck(tx, args[1], args[2], ids)
 		outcomes, err := tx.AckAndDelete(key, group, ids, references)
 		return outcomesReply(outcomes, len(given), err)
-	}, err
+	}, nil
 }

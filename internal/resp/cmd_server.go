@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/engine"
-	"github.com/sluice/sluice/internal/resp/glob"
+	"github.com/sluice/sluice/internal/engine/pubsub"
+	"github.com/sluice/sluice/internal/glob"
 )
 
 func serverCommands() []*command {
@@ -99,7 +100,8 @@ type serverState struct {
 	engine.Stats
 	databases                      [databases]engine.NamespaceInfo
 	blocked, tracking, trackedKeys int
-	processed                      int64
+	processed, evicted             int64
+	topics                         [3]int
 }
 
 func info(c *conn, args arguments) (action, error) {
@@ -114,6 +116,8 @@ func info(c *conn, args arguments) (action, error) {
 			Stats: tx.Stats(), blocked: s.blocked, processed: s.processed,
 			tracking: len(s.tracking.clients), trackedKeys: len(s.tracking.readers),
 		}
+		hub := tx.PubSub()
+		state.evicted, state.topics = hub.Evicted, [3]int{hub.Count(pubsub.Channel), hub.Count(pubsub.Pattern), hub.Count(pubsub.Shard)}
 		for i := range databases {
 			state.databases[i] = tx.Namespace(namespaceOf(i))
 		}
@@ -143,14 +147,16 @@ func (c *conn) infoSections(state *serverState) []section {
 	stats := []field{
 		number("total_connections_received", accepted), number("total_commands_processed", state.processed),
 		number("rejected_connections", rejected), number("tracking_total_keys", state.trackedKeys),
+		number("pubsub_channels", state.topics[0]), number("pubsub_patterns", state.topics[1]), number("pubsubshard_channels", state.topics[2]),
+		number("client_output_buffer_limit_disconnections", state.evicted),
 	}
 	for reason, n := range state.Removed {
 		stats = append(stats, number("sluice_removed_"+strings.ReplaceAll(engine.Removal(reason).String(), "-", "_"), n))
 	}
 	var keyspace []field
 	for i, db := range state.databases {
-		if db.Streams > 0 {
-			keyspace = append(keyspace, field{"db" + strconv.Itoa(i), fmt.Sprintf("keys=%d,expires=%d", db.Streams, db.Expiring)})
+		if db.Keys > 0 {
+			keyspace = append(keyspace, field{"db" + strconv.Itoa(i), fmt.Sprintf("keys=%d,expires=%d", db.Keys, db.Expiring)})
 		}
 	}
 	return []section{

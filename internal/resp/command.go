@@ -15,6 +15,9 @@ type action func(tx *engine.Tx) (reply, error)
 // if nobody is listening, because it may have messages to release.
 type reply func(w *encoder)
 
+// preparer checks a request, outside the lock.
+type preparer func(c *conn, args arguments) (action, error)
+
 // command is a row of the table.
 type command struct {
 	name string
@@ -22,10 +25,12 @@ type command struct {
 	arity int
 	flags flags
 	keys  keySpec
+	// findKeys replaces keys if the flags have movableKeys.
+	findKeys func(arguments) arguments
 	// usage follows the name in HELP.
 	usage, summary string
 	// prepare may be nil for a command that has subcommands.
-	prepare     func(c *conn, args arguments) (action, error)
+	prepare     preparer
 	subcommands []*command
 
 	// newTable fills in the rest.
@@ -51,6 +56,8 @@ const (
 	keepsCaching
 	// rehearsed commands run in the rehearsal of an EXEC, as reads and writes do.
 	rehearsed
+	// whileSubscribed commands are those that a subscriber may send in RESP2.
+	whileSubscribed
 )
 
 const flagNames = "write readonly denyoom admin blocking fast no_multi movablekeys"
@@ -66,11 +73,11 @@ func allArguments() keySpec   { return keySpec{1, -1} }
 func (cmd *command) keysIn(args arguments) arguments {
 	switch spec := cmd.keys; {
 	case cmd.flags&movableKeys != 0:
-		return streamsIn(args)
+		return cmd.findKeys(args)
 	case spec.first == 0:
 		return nil
 	case spec.last < 0:
-		return args[spec.first:]
+		return args[spec.first : len(args)+spec.last+1]
 	default:
 		return args[spec.first : spec.last+1]
 	}
@@ -103,6 +110,9 @@ func newTable() *table {
 	t.add("generic", keyCommands(), expiryCommands())
 	t.add("stream", addCommands(), removeCommands(), rangeCommands(), readCommands(), groupCommands(),
 		pendingCommands(), claimCommands(), streamInfoCommands(), sluiceCommands())
+	t.add("list", listCommands(), popCommands())
+	t.add("string", stringCommands(), counterCommands())
+	t.add("pubsub", pubSubCommands())
 	return t
 }
 

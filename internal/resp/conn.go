@@ -3,6 +3,7 @@ package resp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"sync/atomic"
@@ -41,6 +42,8 @@ type conn struct {
 	deadline    time.Time // the socket's read deadline, as far as is known
 	shrinkAt    time.Time // zero if there is nothing to give back
 	interrupted atomic.Bool
+	// nudged hears of an interrupt when the socket is not being read.
+	nudged chan struct{}
 
 	// The state of preparing, which runs ahead of deciding.
 	batch
@@ -48,7 +51,10 @@ type conn struct {
 	multi    *queue
 	replies  replyMode
 	// last is set once no further request is to be read.
-	last bool
+	last       bool
+	identities []identity
+	// halfRead is a read that keeps messages while it retries.
+	halfRead *readRequest
 
 	w encoder
 	// position is what the replies being encoded depend on.
@@ -61,20 +67,21 @@ type conn struct {
 	namespace string
 	watch     watch
 	tracker   *tracker
-	wait      wait
-	killed    bool
+	subscriptions
+	wait   wait
+	killed bool
 	// transacting is set inside EXEC, and rehearsing during its rehearsal.
 	transacting, rehearsing bool
 	// rows counts what the current Do has gathered for replies.
 	rows int
-	// invalidated may be read without the lock. It says that tracker has news.
-	invalidated atomic.Bool
+	// hasPushes may be read without the lock. It says that tracker or subscriber has news.
+	hasPushes atomic.Bool
 }
 
 func newConn(s *Server, socket net.Conn, id int64) *conn {
 	c := &conn{
-		server: s, id: id, socket: socket, opened: time.Now(),
-		out:    outbox.New(socket, s.engine.Journal(), s.engine.Memory()),
+		server: s, id: id, socket: socket, opened: time.Now(), nudged: make(chan struct{}, 1),
+		out:    outbox.New(socket, s.engine.Journal(), s.engine.Memory().Unread()),
 		in:     input{budget: s.engine.Memory(), limit: s.limits.Request + maxInline},
 		parser: wire.Parser{Limits: s.limits},
 	}
@@ -104,8 +111,11 @@ func (c *conn) serve() {
 func (c *conn) converse() error {
 	for !c.last && !c.server.isStopping() {
 		c.prepareBatch()
-		if len(c.steps) > 0 || c.last || c.invalidated.Load() {
+		if len(c.steps) > 0 || c.last || c.hasPushes.Load() {
 			if err := c.runBatch(); err != nil {
+				return err
+			}
+			if err := c.awaitListener(); err != nil {
 				return err
 			}
 			continue
@@ -134,6 +144,10 @@ func longAgo() time.Time { return time.Unix(1, 0) }
 // after it has changed what the connection should notice.
 func (c *conn) interrupt() {
 	c.interrupted.Store(true)
+	select {
+	case c.nudged <- struct{}{}:
+	default:
+	}
 	_ = c.socket.SetReadDeadline(longAgo()) // fails only when closed, which also ends a read
 }
 
@@ -177,10 +191,29 @@ func (c *conn) leave() {
 		c.wait.end(tx, noReply)
 		c.unwatch()
 		c.stopTracking()
+		c.unsubscribeAll(tx)
 	})
+	if c.halfRead != nil {
+		release(c.halfRead.found)
+	}
 	if c.waiting {
 		c.w.encode(c.wait.outcome, true) // only to release its messages
 	}
+}
+
+// kill closes the connection from outside, under the engine's lock. With no
+// transaction, any wait ends when the connection notices.
+func (c *conn) kill(tx *engine.Tx) {
+	if c.killed = true; tx != nil {
+		c.wait.end(tx, noReply)
+	}
+	c.out.Abort()
+	c.server.remove(c)
+}
+
+// describe needs the engine's lock.
+func (c *conn) describe() string {
+	return fmt.Sprintf("id=%d addr=%s name=%s", c.id, c.socket.RemoteAddr(), c.profile.name)
 }
 
 // locked is for bookkeeping under the engine's lock. It does nothing once the

@@ -103,6 +103,8 @@ func emptyArrayReply(w *encoder) { w.Array(0) }
 
 func integer[N ~int | ~int64](n N) reply { return func(w *encoder) { w.Int(int64(n)) } }
 
+func bulk(s string) reply { return func(w *encoder) { w.String(s) } }
+
 func boolean(yes bool) reply {
 	if yes {
 		return integer(1)

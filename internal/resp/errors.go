@@ -2,11 +2,13 @@ package resp
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/engine/pubsub"
 )
 
 // replyError is an error as a client sees it, code first.
@@ -68,6 +70,21 @@ func unlessMissing(err error) error {
 	return err
 }
 
+// reportFirst orders the faults of a stream command as Redis does: a key of another
+// type, then one in the arguments, then one that matters only if the stream exists.
+func reportFirst(tx *engine.Tx, key engine.Key, always, ifExists error) error {
+	if always == nil && ifExists == nil {
+		return nil
+	}
+	switch kind, exists := tx.Type(key); {
+	case !exists:
+		return always
+	case kind != engine.TypeStream:
+		return engine.ErrWrongType
+	}
+	return cmp.Or(always, ifExists)
+}
+
 // explainMissing names the key and group in the error for a missing one.
 func explainMissing(err error, key, group []byte, suffix string) error {
 	if isMissing(err) {
@@ -94,6 +111,7 @@ func asReplyError(err error) replyError {
 		text replyError
 	}{
 		{engine.ErrNoStream, errNoKey},
+		{engine.ErrWrongType, "WRONGTYPE Operation against a key holding the wrong kind of value"},
 		{engine.ErrGroupExists, "BUSYGROUP Consumer Group name already exists"},
 		{engine.ErrNoMessage, "ERR No such message in stream"},
 		{engine.ErrIDTooSmall, "ERR The ID specified in XADD is equal or smaller than the target stream top item"},
@@ -109,7 +127,11 @@ func asReplyError(err error) replyError {
 	}
 	code := "ERR "
 	switch {
-	case errors.Is(err, engine.ErrNoMemory):
+	case errors.Is(err, engine.ErrFull):
+		code = "FULL "
+	case errors.Is(err, engine.ErrNotOwner):
+		code = "NOTOWNER "
+	case errors.Is(err, engine.ErrNoMemory), errors.Is(err, pubsub.ErrNoMemory):
 		code = "OOM "
 	case errors.Is(err, engine.ErrDiskFull), errors.Is(err, engine.ErrFailed):
 		code = "MISCONF " // what Redis answers when it cannot write its log

@@ -7,13 +7,14 @@ const (
 	defaultMaxClients = 20_000
 	databases         = 16
 
-	maxArguments   = 1 << 20
-	maxInline      = 64 << 10
-	maxPattern     = 1 << 10
-	maxLabel       = 1 << 10 // a client's name, or its library's
-	maxPrefixes    = 64
-	maxQueuedBytes = 64 << 20 // in one MULTI
-	maxWatchBytes  = 16 << 20 // for one client
+	maxArguments       = 1 << 20
+	maxInline          = 64 << 10
+	maxPattern         = 1 << 10
+	maxLabel           = 1 << 10 // a client's name, or its library's
+	maxPrefixes        = 64
+	maxQueuedBytes     = 64 << 20 // in one MULTI
+	maxWatchBytes      = 16 << 20 // for one client
+	maxSubscribedBytes = 16 << 20 // for one client
 	// maxTrackedBytes bounds the tracking table of the whole server.
 	maxTrackedBytes = 32 << 20
 	// maxInvalidationBytes bounds what waits for one client. Beyond it the client

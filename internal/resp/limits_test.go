@@ -184,3 +184,59 @@ func TestIdleConnectionsAreCheap(t *testing.T) {
 		}
 	})
 }
+
+func TestPipelineSharesOneBlockTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := setup{}.start(t).connect()
+		c.do("SLUICE.STREAM SET q capacity 1", "OK")
+		start := time.Now()
+		c.send("XADD q 1 n 1", "XADD q 2 n 2", "XADD q 3 n 3", "XADD q 4 n 4")
+		c.expect("1-0", "error FULL ...", "error FULL ...", "error FULL ...")
+		if waited := time.Since(start); waited != 2*time.Second {
+			t.Error("the pipeline took", waited)
+		}
+	})
+}
+
+func TestBlockedProducerIsNotReadWithoutEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := smallBudget().start(t)
+		producer, admin := s.connect(), s.connect()
+		admin.do("SLUICE.STREAM SET q capacity 1 block-timeout 0 max-len 2", "OK")
+		const count = 400 // which is more than the budget
+		go func() { _, _ = producer.Write(bytes.Repeat(encode("XADD q * n "+text(50_000)), count)) }()
+		producer.expect("...-0")
+		time.Sleep(time.Hour)
+		admin.do("SLUICE.STREAM SET q capacity none", "OK")
+		producer.expect(slices.Repeat([]string{"946...-..."}, count-1)...)
+	})
+}
+
+func TestSubscriberThatFallsBehindIsClosedAndCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := setup{}.start(t)
+		stuck, reading, publisher := s.connect(), s.connect(), s.connect()
+		stuck.do("SUBSCRIBE news", "[subscribe news 1]")
+		reading.do("SUBSCRIBE news", "[subscribe news 1]")
+		for range 40 {
+			publisher.do("PUBLISH news "+text(1<<20), "...")
+			reading.expect("[message news x...]")
+			synctest.Wait()
+		}
+		publisher.do("PUBSUB NUMSUB news", "[news 1]")
+		publisher.do("INFO stats", "...client_output_buffer_limit_disconnections:1...")
+	})
+}
+
+func TestUnreadRepliesLeaveRoomForProducers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := smallBudget().start(t)
+		producer := s.connect()
+		producer.do("XADD log 1 n "+text(1<<20), "1-0")
+		for range 4 {
+			s.connect().send(slices.Repeat([]string{"XRANGE log - +"}, 20)...)
+		}
+		time.Sleep(10 * time.Second)
+		producer.do("XADD log 2 n "+text(2<<20), "2-0")
+	})
+}

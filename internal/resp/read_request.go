@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/sluice/sluice/internal/engine"
@@ -29,7 +30,7 @@ type streamRead struct {
 func (r *readRequest) decide(tx *engine.Tx) (reply, error) {
 	c := r.conn
 	if r.group != nil && len(r.names) > 1 && r.next == 0 {
-		if err := r.checkGroups(tx, len(r.names)); err != nil {
+		if err := r.checkKeys(tx, len(r.names)); err != nil {
 			return nil, err
 		}
 	}
@@ -41,35 +42,40 @@ func (r *readRequest) decide(tx *engine.Tx) (reply, error) {
 	}
 	// A blocked command can end at any moment, so it never holds on to anything.
 	if engine.IsRetry(err) && !c.wait.blocked && !c.rehearsing {
+		c.halfRead = r
 		return nil, err
 	}
 	found := r.found
-	r.found, r.next = nil, 0
+	if r.found, r.next = nil, 0; !c.wait.blocked {
+		c.halfRead = nil
+	}
 	switch {
 	case len(found) > 0 && (err == nil || r.group != nil):
 		// What has been delivered is not held back by a failure in another stream.
 		return func(w *encoder) { w.streamReads(found) }, nil
 	case err != nil:
-		for i := range found {
-			found[i].Messages.Release()
-		}
+		release(found)
 		return nil, err
 	case !r.blocks || c.transacting:
 		return nullArrayReply, nil
-	case c.wait.blocked:
-		return nil, (*blockage)(nil) // only the first is looked into
 	}
-	keys := make([]engine.Key, len(r.names))
-	for i, name := range r.names {
-		keys[i] = c.key(name)
+	var class string
+	if r.group != nil && !r.deliver.Claim && !r.deliver.NoAck && !c.wait.blocked {
+		class = "group " + string(r.group)
 	}
-	return nil, &blockage{keys, r.timeout}
+	return nil, c.blockage(r.names, r.timeout, class)
 }
 
-// checkGroups looks for the group in the first n streams.
-func (r *readRequest) checkGroups(tx *engine.Tx, n int) error {
+func release(reads []streamRead) {
+	for i := range reads {
+		reads[i].Messages.Release()
+	}
+}
+
+// checkKeys looks at the types of the first n keys, and for the group in them.
+func (r *readRequest) checkKeys(tx *engine.Tx, n int) error {
 	for _, name := range r.names[:n] {
-		if _, err := tx.Group(r.conn.key(name), view(r.group)); err != nil {
+		if _, err := tx.Group(r.conn.key(name), view(r.group)); err != nil && (r.group != nil || !isMissing(err)) {
 			return r.explainMissing(err, name)
 		}
 	}
@@ -87,7 +93,9 @@ func (r *readRequest) readStream(tx *engine.Tx, i int) (err error) {
 	switch {
 	case r.group == nil:
 		read.Messages, err = r.selectMessages(tx, key, from)
-		err = unlessMissing(err)
+		if isMissing(err) || errors.Is(err, engine.ErrWrongType) && r.conn.wait.blocked && !r.anyStream(tx) {
+			err = nil
+		}
 	case history:
 		read.Delivery, err = tx.Redeliver(key, who, from.after, r.deliver.Limit)
 	default:
@@ -102,6 +110,16 @@ func (r *readRequest) readStream(tx *engine.Tx, i int) (err error) {
 		r.conn.rows += read.Messages.Len() + len(read.Pending)
 	}
 	return r.explainMissing(err, read.name)
+}
+
+// anyStream reports whether a blocked XREAD would have been woken at all.
+func (r *readRequest) anyStream(tx *engine.Tx) bool {
+	for i, name := range r.names {
+		if last, err := tx.LastID(r.conn.key(name)); err == nil && r.from[i].after.Less(last) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *readRequest) selectMessages(tx *engine.Tx, key engine.Key, from *readFrom) (none engine.Selection, err error) {

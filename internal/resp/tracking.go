@@ -62,7 +62,6 @@ func (c *conn) stopTracking() {
 	delete(table.clients, c)
 	table.broadcast = slices.DeleteFunc(table.broadcast, func(other *conn) bool { return other == c })
 	c.tracker = nil
-	c.invalidated.Store(false)
 }
 
 // noteRead remembers that the client may now cache keys.
@@ -141,18 +140,12 @@ func (c *conn) invalidate(name string, author *conn) {
 		t.stale = map[string]struct{}{}
 	}
 	t.stale[strings.Clone(name)] = struct{}{}
-	c.announceInvalidation()
+	c.announcePush()
 }
 
 func (c *conn) invalidateAll() {
 	c.tracker.allStale, c.tracker.stale = true, nil
-	c.announceInvalidation()
-}
-
-func (c *conn) announceInvalidation() {
-	if !c.invalidated.Swap(true) {
-		c.interrupt()
-	}
+	c.announcePush()
 }
 
 // takeInvalidations returns the pushes that are due. RESP2 has none.
@@ -160,9 +153,8 @@ func (c *conn) takeInvalidations() reply {
 	t := c.tracker
 	stale, all := t.stale, t.allStale
 	t.stale, t.staleBytes, t.allStale = nil, 0, false
-	c.invalidated.Store(false)
 	return func(w *encoder) {
-		if !w.RESP3 {
+		if !w.RESP3 || !all && len(stale) == 0 {
 			return
 		}
 		w.Push(2)

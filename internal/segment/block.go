@@ -44,6 +44,9 @@ func (b *Block) Mark(i int) Mark {
 	return Mark{b.start.Offset + message.Offset(i), b.start.Bytes + int64(b.position(i))}
 }
 
+// Payload is that of the ith message.
+func (b *Block) Payload(i int) message.Payload { return b.payloads[b.position(i):b.entries[i].end] }
+
 // Time is that of the ith message.
 func (b *Block) Time(i int) message.Millis { return b.entries[i].time }
 

@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -33,6 +34,7 @@ func (s *Store) Flush(logs []*Log, options FlushOptions) (Flushed, error) {
 	result := Flushed{Changed: make(map[int]Log), Manifest: make(Manifest)}
 	result.MoreToFree = f.chooseFiles(logs)
 	for i, l := range logs {
+		f.writer.blockSize = cmp.Or(l.BlockSize, options.BlockSize)
 		if written, changed := f.write(l); changed {
 			result.Changed[i], l = written, &written
 		}
@@ -98,7 +100,7 @@ func (l *Log) liveSize(e *extent) int64 {
 	const perRun, perMessage = 128, 32
 	var size int64
 	for run := range l.LiveSpans(e.Span) {
-		size += perRun + run.amount().Bytes + run.amount().Messages*perMessage
+		size += perRun + run.Amount().Bytes + run.Amount().Messages*perMessage
 	}
 	return min(size, int64(e.size))
 }

@@ -19,7 +19,7 @@ func (l *Log) holeEndingFrom(offset message.Offset) (hole Span, found bool) {
 
 // FirstLive is the first run of live messages in s, or an empty span.
 func (l *Log) FirstLive(s Span) Span {
-	s = s.within(l.span)
+	s = s.Within(l.span)
 	hole, ok := l.holeEndingFrom(s.Start.Offset + 1)
 	if ok && hole.Start.Offset <= s.Start.Offset {
 		s.Start = hole.End
@@ -50,7 +50,7 @@ func (l *Log) LiveSpans(s Span) iter.Seq[Span] {
 // LiveSpansBackward yields the runs of live messages in s, newest first.
 func (l *Log) LiveSpansBackward(s Span) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
-		s := s.within(l.span)
+		s := s.Within(l.span)
 		if hole, ok := l.holeEndingFrom(s.End.Offset); ok {
 			s.End = earlier(s.End, hole.Start)
 		}
@@ -76,7 +76,7 @@ func (l *Log) LiveSpansBackward(s Span) iter.Seq[Span] {
 func (l *Log) LiveIn(s Span) Amount {
 	var total Amount
 	for run := range l.LiveSpans(s) {
-		total = total.Plus(run.amount())
+		total = total.Plus(run.Amount())
 	}
 	return total
 }

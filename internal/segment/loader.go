@@ -2,6 +2,7 @@ package segment
 
 import (
 	"errors"
+	"fmt"
 	"sort"
 
 	"github.com/sluice/sluice/internal/message"
@@ -90,7 +91,7 @@ func (l *Loader) index(e *extent) ([]blockRef, error) {
 	}
 	p, err := l.piece(e.indexPlace())
 	if err != nil {
-		return nil, err
+		return nil, e.explain(err)
 	}
 	if len(p.index) == 0 {
 		return nil, l.Store.damage(e.indexPlace(), "not an index")
@@ -101,12 +102,20 @@ func (l *Loader) index(e *extent) ([]blockRef, error) {
 func (l *Loader) block(ref *blockRef) (*Block, error) {
 	p, err := l.piece(ref.place)
 	if err != nil {
-		return nil, err
+		return nil, ref.explain(err)
 	}
 	if p.block.Len() == 0 || p.block.bounds() != ref.bounds {
 		return nil, l.Store.damage(ref.place, "not the block that its index names")
 	}
 	return &p.block, nil
+}
+
+// explain says which messages an error keeps from being read.
+func (b *bounds) explain(err error) error {
+	if err == ErrCold {
+		return err
+	}
+	return fmt.Errorf("%w (it holds %d messages from ID %v)", err, b.Amount().Messages, b.first.id)
 }
 
 // blockAt is Log.blockAt for an offset in e.

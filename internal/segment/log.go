@@ -13,6 +13,9 @@ import (
 
 // Log is one partition's messages. The zero value is empty.
 type Log struct {
+	// BlockSize, if set, replaces that of a flush. It is not stored.
+	BlockSize int
+
 	// span starts at a live message, unless it is empty.
 	span Span
 	// holes are the removed spans inside span, by end offset. No two touch.
@@ -116,7 +119,7 @@ func (l *Log) AppendAll(first message.ID, time message.Millis, payloads []messag
 func (l *Log) SkipTo(end message.Offset) {
 	gap := Span{l.span.End, Mark{end, l.span.End.Bytes}}
 	if !gap.Empty() {
-		l.span.End, l.live = gap.End, l.live.Plus(gap.amount())
+		l.span.End, l.live = gap.End, l.live.Plus(gap.Amount())
 		l.Remove(gap)
 	}
 }
@@ -136,7 +139,7 @@ func (l *Log) Rewind(id message.ID) {
 
 // Remove takes out whatever is live in s, and returns how much that was.
 func (l *Log) Remove(s Span) Amount {
-	if s = s.within(l.span); s.Empty() {
+	if s = s.Within(l.span); s.Empty() {
 		return Amount{}
 	}
 	var wasGone Amount
@@ -146,7 +149,7 @@ func (l *Log) Remove(s Span) Amount {
 			break
 		}
 		l.holes.Delete(hole.End.Offset)
-		wasGone = wasGone.Plus(hole.amount())
+		wasGone = wasGone.Plus(hole.Amount())
 		s = Span{earlier(s.Start, hole.Start), later(s.End, hole.End)}
 	}
 	if s.Start == l.span.Start {
@@ -159,7 +162,7 @@ func (l *Log) Remove(s Span) Amount {
 		l.holes.Set(s.End.Offset, s)
 		l.dropWithin(s)
 	}
-	removed := s.amount().Minus(wasGone)
+	removed := s.Amount().Minus(wasGone)
 	l.live = l.live.Minus(removed)
 	return removed
 }
@@ -210,6 +213,29 @@ func (l *Log) dropHot(from, to int) {
 	}
 }
 
+// Compact copies what is live out of the hot blocks that are mostly dead. It is
+// for a log that is never flushed.
+func (l *Log) Compact() {
+	if l.live == l.span.Amount() {
+		return
+	}
+	var hot []Block
+	for i := range l.hot {
+		b := &l.hot[i]
+		if span := b.bounds().Span; l.LiveIn(span).Bytes*2 > span.Amount().Bytes {
+			hot = append(hot, *b)
+			continue
+		}
+		l.hotFootprint -= b.footprint()
+		for run := range l.LiveSpans(b.bounds().Span) {
+			kept := Block{run.Start, make([]entry, 0, run.Amount().Messages), make([]byte, 0, run.Amount().Bytes)}
+			kept.addRun(b, b.index(run.Start.Offset), b.index(run.End.Offset))
+			hot, l.hotFootprint = append(hot, kept), l.hotFootprint+kept.footprint()
+		}
+	}
+	l.hot = hot
+}
+
 // Snapshot is a copy that later changes to l do not reach.
 func (l *Log) Snapshot() Log {
 	snapshot := *l
@@ -247,7 +273,7 @@ func (l *Log) Code(c *codec.Codec) {
 		base = holes[i].End
 	}
 	if c.Decoding() {
-		l.live = l.span.amount()
+		l.live = l.span.Amount()
 		for _, hole := range holes {
 			l.Remove(hole)
 		}

@@ -163,7 +163,7 @@ func (h *history) checkSeeks(m *modelled, offset int) {
 	for before = 0; before < len(m.live) && (left.Messages > 0 || left.Bytes > 0); before++ {
 		left = left.Minus(amountOf(m.live[before : before+1]))
 	}
-	h.requireSeek(m, skip, before, func(loader *Loader) (Mark, error) { return l.SeekPast(loader, skip) })
+	h.requireSeek(m, skip, before, func(loader *Loader) (Mark, error) { return l.SeekPast(loader, Mark{}, skip) })
 }
 
 func (h *history) selectSome(m *modelled) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sort"
 
+	"github.com/sluice/sluice/internal/disk"
 	"github.com/sluice/sluice/internal/message"
 )
 
@@ -63,20 +64,30 @@ func (l *Log) seek(loader *Loader, g goal) (Mark, error) {
 	} else if i := g.lastBefore(len(l.extents), func(i int) bounds { return l.extents[i].bounds }); i >= 0 {
 		index, err := loader.index(&l.extents[i])
 		if err != nil {
-			return Mark{}, err
+			return l.shortOf(l.extents[i].Start, &g, err)
 		}
 		ref := &index[max(0, g.lastBefore(len(index), func(i int) bounds { return index[i].bounds }))]
 		if !l.anyLive(ref.Span) {
 			return later(ref.End, l.span.Start), nil
 		}
 		if block, err = loader.block(ref); err != nil {
-			return Mark{}, err
+			return l.shortOf(ref.Start, &g, err)
 		}
 	} else {
 		return l.span.Start, nil
 	}
 	i := sort.Search(block.Len(), func(i int) bool { return g.reached(block.Mark(i), block.entries[i].stamp) })
 	return later(block.Mark(i), l.span.Start), nil
+}
+
+// shortOf ends a search at the start of what it could not read, if that is damaged.
+// A read from there reports the damage, while a retention limit waits until it can
+// remove the whole of it. An ID names one message, so its search has to fail.
+func (l *Log) shortOf(start Mark, g *goal, err error) (Mark, error) {
+	if g.by != byID && errors.Is(err, disk.ErrDamaged) {
+		return later(start, l.span.Start), nil
+	}
+	return Mark{}, err
 }
 
 // SeekID is the place before the live messages with that ID or a greater one.
@@ -108,14 +119,14 @@ func (l *Log) SeekBytes(loader *Loader, bytes int64) (Mark, error) {
 	return l.seek(loader, goal{by: byBytes, mark: Mark{Bytes: bytes}})
 }
 
-// SeekPast is the place after the fewest of the oldest live messages that make
-// up both parts of an amount.
-func (l *Log) SeekPast(loader *Loader, skip Amount) (Mark, error) {
+// SeekPast is the place after the fewest live messages, from a place on, that
+// make up both parts of an amount.
+func (l *Log) SeekPast(loader *Loader, from Mark, skip Amount) (Mark, error) {
 	if skip.Messages <= 0 && skip.Bytes <= 0 {
-		return l.span.Start, nil
+		return later(from, l.span.Start), nil
 	}
-	for run := range l.LiveSpans(l.span) {
-		if left := skip.Minus(run.amount()); left.Messages > 0 || left.Bytes > 0 {
+	for run := range l.LiveSpans(Span{from, l.span.End}) {
+		if left := skip.Minus(run.Amount()); left.Messages > 0 || left.Bytes > 0 {
 			skip = left
 			continue
 		}
@@ -178,7 +189,7 @@ func (l *Log) Scan(loader *Loader, start Mark, limit Amount, visit func(b *Block
 			break
 		}
 		b, span, err := l.blockAt(loader, run.Start.Offset)
-		run = run.within(span)
+		run = run.Within(span)
 		switch {
 		case errors.Is(err, ErrCold) && !span.Empty():
 			// Walk on, so that one round of loading fetches all that is needed.
@@ -187,11 +198,11 @@ func (l *Log) Scan(loader *Loader, start Mark, limit Amount, visit func(b *Block
 			return err
 		case cold == nil:
 			from := b.index(run.Start.Offset)
-			if !visit(b, from, from+int(min(run.amount().Messages, limit.Messages))) {
+			if !visit(b, from, from+int(min(run.Amount().Messages, limit.Messages))) {
 				return nil
 			}
 		}
-		start, limit = run.End, limit.Minus(run.amount())
+		start, limit = run.End, limit.Minus(run.Amount())
 	}
 	return cold
 }

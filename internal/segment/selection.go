@@ -29,7 +29,7 @@ type part struct {
 // Select adds the oldest live messages of span to s, up to limit of them.
 func (s *Selection) Select(l *Log, store *Store, span Span, limit int) {
 	for run := range l.LiveSpans(span) {
-		n := int(min(run.amount().Messages, int64(limit)))
+		n := int(min(run.Amount().Messages, int64(limit)))
 		s.add(l, store, run.Start.Offset, run.Start.Offset+message.Offset(n))
 		if limit -= n; limit == 0 {
 			return
@@ -41,7 +41,7 @@ func (s *Selection) Select(l *Log, store *Store, span Span, limit int) {
 func (s *Selection) SelectBackward(l *Log, store *Store, span Span, limit int) {
 	s.backward = true
 	for run := range l.LiveSpansBackward(span) {
-		n, before := int(min(run.amount().Messages, int64(limit))), len(s.parts)
+		n, before := int(min(run.Amount().Messages, int64(limit))), len(s.parts)
 		s.add(l, store, run.End.Offset-message.Offset(n), run.End.Offset)
 		slices.Reverse(s.parts[before:])
 		if limit -= n; limit == 0 {

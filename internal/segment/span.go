@@ -47,11 +47,13 @@ func AppendSpan(spans []Span, s Span) []Span {
 	return append(spans, s)
 }
 
-func (s Span) within(limit Span) Span {
+// Within is the part of s that is also in limit.
+func (s Span) Within(limit Span) Span {
 	return Span{later(s.Start, limit.Start), earlier(s.End, limit.End)}
 }
 
-func (s Span) amount() Amount {
+// Amount is all that the span covers, live or not.
+func (s Span) Amount() Amount {
 	if s.Empty() {
 		return Amount{}
 	}

@@ -16,17 +16,25 @@ import (
 // Owner numbers a consumer within its group. Zero is nobody.
 type Owner uint32
 
+// Key is the hash of a message's key. Zero is none.
+type Key uint64
+
+// Code stores a key.
+func (k *Key) Code(c *codec.Codec) { codec.Number(c, k) }
+
 // Entry is a delivery that has not been acknowledged.
 type Entry struct {
 	ID    message.ID
 	At    segment.Mark
 	Size  uint32
 	Owner Owner
-	// Time is when the owner got it.
+	// Time is when the owner got it or, with no owner, when it may be delivered again.
 	Time       message.Millis
 	Deliveries int64
 	// Turn orders entries that have the same Time.
 	Turn uint64
+	// Key is set if its group keeps keys in order.
+	Key Key
 }
 
 // Span is the entry's message.
@@ -41,6 +49,7 @@ func (e *Entry) Code(c *codec.Codec, base *Entry) {
 	codec.Delta(c, &e.Time, base.Time)
 	codec.Number(c, &e.Deliveries)
 	codec.Delta(c, &e.Turn, base.Turn)
+	e.Key.Code(c)
 }
 
 const pageSize = 128

@@ -149,8 +149,8 @@ func TestStragglersDoNotHoldWholePages(t *testing.T) {
 func TestEntryCodesAgainstAnyBase(t *testing.T) {
 	entries := []Entry{
 		{},
-		{nthID(51), segment.Mark{Offset: 2, Bytes: 3}, 4, 5, 6, 7, 8},
-		{message.MaxID(), segment.Mark{Offset: 1 << 60, Bytes: 1 << 61}, 1 << 31, 1 << 30, -1, 1 << 40, 1 << 63},
+		{nthID(51), segment.Mark{Offset: 2, Bytes: 3}, 4, 5, 6, 7, 8, 9},
+		{message.MaxID(), segment.Mark{Offset: 1 << 60, Bytes: 1 << 61}, 1 << 31, 1 << 30, -1, 1 << 40, 1 << 63, 1<<64 - 1},
 	}
 	for _, want := range entries {
 		for _, base := range entries {

@@ -1,0 +1,253 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/sluice/sluice/internal/engine/pending"
+	"github.com/sluice/sluice/internal/message"
+)
+
+// failure is how a message's last attempt ended. The numbers are stored.
+type failure uint8
+
+const (
+	failedNacked failure = iota
+	failedAckWait
+	failedRejected
+	failedAbandoned // its consumer left, or another claimed it
+	failureKinds
+)
+
+func (f failure) String() string { return [...]string{"nack", "ack-wait", "rejected", "abandoned"}[f] }
+
+// doomedAt, plus a failure, is the Time of a released entry that waits to become
+// a dead letter. It thus never falls due, and sorts after all that will.
+const doomedAt = message.Millis(math.MaxInt64 - 255)
+
+// The headers that a dead letter gains, in this order, and the one that a redriven message does.
+const (
+	headerStream    = "dead-stream"
+	headerPartition = "dead-partition"
+	headerGroup     = "dead-group"
+	headerID        = "dead-id"
+	headerAttempts  = "dead-attempts"
+	headerReason    = "dead-reason"
+	headerError     = "dead-error"
+	headerAddressee = "redriven-for"
+)
+
+// doom takes an entry out of circulation, and has it buried after the operation.
+func (tx *Tx) doom(l *lane, e pending.Entry, cause failure, detail string) {
+	const maxDetail = 1 << 10
+	if tx.mode == rehearsing {
+		return
+	}
+	e.Owner, e.Time = 0, doomedAt+message.Millis(cause)
+	tx.setPending(l, []pending.Entry{e}, 0)
+	tx.handsFreed(l)
+	if detail != "" {
+		l.lastError, l.lastErrorOf = strings.Clone(detail[:min(len(detail), maxDetail)]), e.ID
+	}
+	if !l.burying {
+		l.burying, tx.burying = true, append(tx.burying, l)
+	}
+}
+
+// bury moves doomed entries to the dead letters. Those that find no room stay
+// pending, and are tried again. Its only errors are retries.
+func (tx *Tx) bury(l *lane) error {
+	const perRound, retryAfter = 1024, 100
+	for range perRound {
+		e := l.firstDoomed()
+		if e == nil || !tx.engine.state.hasLane(l) {
+			return nil
+		}
+		err := tx.buryOne(l, *e)
+		if IsRetry(err) {
+			return err
+		}
+		if l.group.buryErr = err; err != nil {
+			tx.scheduleTending(l, tx.now+retryAfter)
+			return nil
+		}
+	}
+	return errAgain
+}
+
+func (l *lane) firstDoomed() (e *pending.Entry) {
+	if l.releasedCount() > 0 {
+		l.released.Ascend(turn{time: doomedAt}, func(t turn) bool {
+			e = l.pending.Get(t.id)
+			return false
+		})
+	}
+	return e
+}
+
+func (tx *Tx) buryOne(l *lane, e pending.Entry) error {
+	tx.begin()
+	p, s, g := l.partition, l.partition.stream, l.group
+	if !p.log.IsLive(e.At.Offset) {
+		tx.dropPending(l, []message.ID{e.ID})
+		return nil
+	}
+	m, _, err := p.log.Get(&tx.loader, e.At)
+	if err != nil {
+		return err
+	}
+	headers := []message.Header{
+		header(headerStream, s.key.Name), header(headerPartition, strconv.Itoa(p.index)), header(headerGroup, g.name),
+		header(headerID, e.ID.String()), header(headerAttempts, strconv.FormatInt(e.Deliveries, 10)),
+		header(headerReason, min(failure(e.Time-doomedAt), failureKinds-1).String()),
+	}
+	if l.lastErrorOf == e.ID {
+		headers = append(headers, header(headerError, l.lastError))
+	}
+	if p.addressee(m.Offset, m.Payload) != nil {
+		m.Payload, _ = m.Payload.CutAt(headerAddressee)
+	}
+	target := Key{Namespace: s.key.Namespace, Name: g.options.deadLetter(s.key.Name)}
+	if to, _, _ := tx.find(target); to == s {
+		return fmt.Errorf("%w: dead-letter names the stream itself", ErrOption)
+	}
+	if _, err := tx.Append(target, m.Payload.With(headers...), &AppendOptions{internal: true}); err != nil {
+		return err
+	}
+	tx.ack(l, []message.ID{e.ID})
+	tx.emit(s, &groupCounted{stream: s, group: g, deadLettered: 1})
+	return nil
+}
+
+func header(name, value string) message.Header {
+	return message.Header{Name: name, Value: []byte(value)}
+}
+
+// Redrive is the progress of sending dead letters back. Set Limit, and pass the
+// same value again after a retry.
+type Redrive struct {
+	Limit, Moved int64
+	// left is what remains to look at in each partition.
+	left []offsetRange
+	// obstacle is why the first letter that stayed did so.
+	obstacle error
+}
+
+type offsetRange struct{ next, end message.Offset }
+
+// Redrive moves the dead letters of a stream to the ends of the streams that they
+// came from, each for only the group that gave up on it. A letter stays if its
+// origin is gone or full; that is an error only if no other could be moved.
+func (tx *Tx) Redrive(key Key, r *Redrive) error {
+	const perRound = 1024
+	partitions, err := tx.openPartitions(key)
+	if err != nil {
+		return err
+	}
+	if r.left == nil {
+		for _, p := range partitions {
+			r.left = append(r.left, offsetRange{0, p.log.Span().End.Offset})
+		}
+	}
+	budget := perRound
+	for i, p := range partitions[:min(len(partitions), len(r.left))] {
+		for left := &r.left[i]; left.next < left.end && r.Moved < r.Limit; budget-- {
+			if budget == 0 {
+				return errAgain
+			}
+			if err := tx.redriveNext(p, left, r); err != nil {
+				return err
+			}
+		}
+	}
+	if r.Moved == 0 {
+		return r.obstacle
+	}
+	return nil
+}
+
+func (tx *Tx) redriveNext(dead *partition, left *offsetRange, r *Redrive) error {
+	tx.begin()
+	m, span, err := dead.log.Get(&tx.loader, markAt(left.next))
+	if err != nil {
+		return err
+	}
+	if span.Empty() || m.Offset >= left.end {
+		left.next = left.end
+		return nil
+	}
+	if err = tx.sendBack(dead.stream, m.Payload); IsRetry(err) {
+		return err
+	}
+	if left.next = m.Offset + 1; err == nil {
+		tx.dropReferences(dead, m.ID)
+		tx.remove(dead, RemovedRedriven, m.ID, span)
+		r.Moved++
+	} else if r.obstacle == nil {
+		r.obstacle = fmt.Errorf("%w %v: %w", ErrRedrive, m.ID, err)
+	}
+	return nil
+}
+
+func (tx *Tx) sendBack(dead *stream, letter message.Payload) error {
+	payload, origin := letter.CutAt(headerStream)
+	if len(origin) < 3 || origin[1].Name != headerPartition || origin[2].Name != headerGroup {
+		return errors.New("it is not a dead letter")
+	}
+	index, err := strconv.Atoi(string(origin[1].Value))
+	key, group := Key{Namespace: dead.key.Namespace, Name: string(origin[0].Value)}.Partition(index), string(origin[2].Value)
+	l, missing := tx.openLane(key, group)
+	if err != nil || missing != nil || l.partition.stream == dead {
+		return fmt.Errorf("its origin, group %.128q of stream %.128q, is gone", group, key.Name)
+	}
+	p := l.partition
+	// No other group has it to read, or ever will.
+	private := p.isQueue() && len(p.stream.groups) == 1
+	if !private {
+		payload = payload.With(header(headerAddressee, group))
+	}
+	added, err := tx.Append(key, payload, &AppendOptions{internal: true})
+	if err == nil && !private {
+		tx.emit(p.stream, &addressed{p, added.Offset})
+	}
+	return err
+}
+
+// addressee is the only group that should get a message, or nil for all.
+func (p *partition) addressee(offset message.Offset, payload message.Payload) []byte {
+	if offset < p.addressed.next || offset >= p.addressed.end {
+		return nil
+	}
+	var name, value []byte
+	for fields := payload.Fields(); fields.Len() > 0; {
+		name, value = fields.Next()
+	}
+	if string(name) != headerAddressee {
+		return nil
+	}
+	return value
+}
+
+// addressed widens the range of offsets in which deliveries look for addressees.
+type addressed struct {
+	partition *partition
+	offset    message.Offset
+}
+
+func (*addressed) kind() effectKind { return kindAddressed }
+
+func (e *addressed) code(c *coder) {
+	c.partition(&e.partition)
+	number(c, &e.offset)
+}
+
+func (e *addressed) apply(*state) {
+	r := &e.partition.addressed
+	if r.end <= e.partition.log.Span().Start.Offset {
+		r.next = e.offset
+	}
+	r.end = e.offset + 1
+}

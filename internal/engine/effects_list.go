@@ -1,0 +1,67 @@
+package engine
+
+import "github.com/sluice/sluice/internal/codec"
+
+// listCost allows for the ring's spare slots and a checkpoint's copy of it.
+func listCost(a amount) int64 { return a.Messages*64 + a.Bytes }
+
+func (c *coder) list(s **stream) (length int) {
+	if c.stream(s); c.Err() != nil || !c.require((*s).list != nil) {
+		return 0
+	}
+	return (*s).list.Len()
+}
+
+func (c *coder) strings(all *[]string) {
+	for i := range codec.Slice(&c.Codec, all) {
+		c.String(&(*all)[i])
+	}
+}
+
+// listSpliced replaces count elements, from index on.
+type listSpliced struct {
+	stream       *stream
+	index, count int
+	with         []string
+}
+
+func (*listSpliced) kind() effectKind { return kindListSpliced }
+
+func (e *listSpliced) code(c *coder) {
+	length := c.list(&e.stream)
+	number(c, &e.index)
+	number(c, &e.count)
+	c.strings(&e.with)
+	c.require(e.index >= 0 && e.index <= length && e.count >= 0 && e.count <= length-e.index)
+}
+
+func (e *listSpliced) apply(st *state) {
+	l := e.stream.list
+	before := l.amount()
+	l.Splice(e.index, e.count, e.with)
+	st.charge(e.stream, listCost(l.amount().Minus(before)))
+}
+
+// listThinned removes the elements at some rising indexes.
+type listThinned struct {
+	stream  *stream
+	indexes []int
+}
+
+func (*listThinned) kind() effectKind { return kindListThinned }
+
+func (e *listThinned) code(c *coder) {
+	length, previous := c.list(&e.stream), -1
+	for i := range codec.Slice(&c.Codec, &e.indexes) {
+		codec.Delta(&c.Codec, &e.indexes[i], previous)
+		c.require(e.indexes[i] > previous && e.indexes[i] < length)
+		previous = e.indexes[i]
+	}
+}
+
+func (e *listThinned) apply(st *state) {
+	l := e.stream.list
+	before := l.amount()
+	l.Delete(e.indexes)
+	st.charge(e.stream, listCost(l.amount().Minus(before)))
+}

@@ -1,0 +1,243 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/sluice/sluice/internal/engine/pending"
+	"github.com/sluice/sluice/internal/message"
+	"github.com/sluice/sluice/internal/segment"
+)
+
+// CountChange is what a release does to an entry's count of deliveries.
+type CountChange uint8
+
+// The changes to a count of deliveries.
+const (
+	CountKept      CountChange = iota // the attempt failed
+	CountUndone                       // there was no attempt
+	CountExhausted                    // no attempt can succeed
+	CountGiven                        // ReleaseOptions.Deliveries
+)
+
+// ReleaseOptions are the extras of Release.
+type ReleaseOptions struct {
+	Count      CountChange
+	Deliveries int64
+	// Force also takes messages that are not pending.
+	Force bool
+	// Owner, if set, leaves the entries that this consumer does not hold.
+	Owner string
+	// Reject sends them to the dead letters, whatever the group's options.
+	Reject bool
+	// Backoff applies if the group has none.
+	Backoff Backoff
+	// Error is for the dead letters, if they are made at once.
+	Error string
+
+	failure failure
+}
+
+// Release takes pending entries from their owners, and counts them. They can be
+// delivered again after the group's backoff, unless they have had their last attempt.
+func (tx *Tx) Release(key Key, group string, ids []message.ID, options ReleaseOptions) (int, error) {
+	l, err := tx.openLane(key, group)
+	if err != nil {
+		return 0, err
+	}
+	forced, err := tx.locateForced(l, ids, options.Force)
+	if err != nil {
+		return 0, err
+	}
+	return tx.release(l, ids, forced, &options), nil
+}
+
+func (tx *Tx) release(l *lane, ids []message.ID, forced []segment.Span, options *ReleaseOptions) (released int) {
+	g := l.group
+	for i, id := range ids {
+		e, ok := l.entryOrForced(id, forced, i)
+		if !ok || options.Owner != "" && !l.ownedBy(&e, options.Owner) {
+			continue
+		}
+		released++
+		switch {
+		case g.managed && !l.partition.log.IsLive(e.At.Offset):
+			tx.dropPending(l, ids[i:i+1])
+		case options.Reject || options.Count == CountExhausted && g.managed:
+			tx.doom(l, e, failedRejected, options.Error)
+		default:
+			if e.Deliveries = options.deliveriesAfter(e.Deliveries); g.exhausted(&e) {
+				tx.doom(l, e, options.failure, options.Error)
+				continue
+			}
+			if e.Owner, e.Time = 0, 0; options.Count != CountUndone {
+				e.Time = cmp.Or(g.options.Backoff, options.Backoff).due(tx.now, e.Deliveries)
+			}
+			tx.setPending(l, []pending.Entry{e}, 0)
+		}
+	}
+	tx.signal(l.partition)
+	tx.handsFreed(l)
+	return released
+}
+
+func (o *ReleaseOptions) deliveriesAfter(before int64) int64 {
+	switch o.Count {
+	case CountUndone:
+		return max(0, before-1)
+	case CountExhausted:
+		return math.MaxInt64
+	case CountGiven:
+		return o.Deliveries
+	}
+	return before
+}
+
+// due is when to retry after that many deliveries, or 0 for at once.
+func (b Backoff) due(now message.Millis, deliveries int64) message.Millis {
+	if b.First == 0 {
+		return 0
+	}
+	const longestEver = 365 * 24 * time.Hour
+	pause, longest := millis(b.First), millis(cmp.Or(b.Longest, max(b.First, longestEver)))
+	for ; deliveries > 1 && pause < longest; deliveries-- {
+		pause *= 2
+	}
+	return now + min(pause, longest)
+}
+
+func (g *group) exhausted(e *pending.Entry) bool {
+	return g.options.MaxDeliveries > 0 && e.Deliveries >= g.options.MaxDeliveries
+}
+
+func (l *lane) ownedBy(e *pending.Entry, consumer string) bool {
+	return e.Owner != 0 && l.owners[e.Owner].name == consumer
+}
+
+// Extend restarts the ack-wait of those entries that a consumer holds, and counts them.
+func (tx *Tx) Extend(key Key, who Consumer, ids []message.ID) (int, error) {
+	l, err := tx.openLane(key, who.Group)
+	if err != nil {
+		return 0, err
+	}
+	var extended []pending.Entry
+	for _, id := range ids {
+		if e := l.pending.Get(id); e != nil && l.ownedBy(e, who.Name) {
+			extended = append(extended, *e)
+			extended[len(extended)-1].Time = tx.now
+		}
+	}
+	tx.setPending(l, extended, 0)
+	return len(extended), nil
+}
+
+// KeepAlive extends whatever a consumer has held for a third of the group's
+// ack-wait, in every partition. It returns that ack-wait, or 0 for none.
+func (tx *Tx) KeepAlive(key Key, who Consumer) (ackWait time.Duration, err error) {
+	lanes, err := tx.openLanes(key, who.Group)
+	for _, l := range lanes {
+		c := l.consumers[who.Name]
+		if ackWait = l.group.options.AckWait; c == nil || c.pending == 0 || ackWait == 0 {
+			continue
+		}
+		var extended []pending.Entry
+		for e := range l.pending.OwnedFrom(c.owner, message.ID{}) {
+			if tx.now-e.Time >= millis(ackWait/3) {
+				extended = append(extended, *e)
+				extended[len(extended)-1].Time = tx.now
+			}
+		}
+		tx.setPending(l, extended, 0)
+	}
+	return ackWait, err
+}
+
+// AckOwned is Ack that fails, along with any atomic step that it is part of, if
+// one of the messages is no longer pending or has gone to another consumer.
+func (tx *Tx) AckOwned(key Key, who Consumer, ids []message.ID) (int, error) {
+	l, err := tx.openLane(key, who.Group)
+	for i := 0; i < len(ids) && err == nil; i++ {
+		err = l.checkOwner(ids[i], func(e *pending.Entry) bool { return l.ownedBy(e, who.Name) })
+	}
+	if err != nil {
+		return 0, tx.refuse(err)
+	}
+	return tx.ack(l, ids), nil
+}
+
+// GuardAck is for the rehearsal of an Ack by someone who can only be guessed at:
+// the likely consumer, if not empty. In a group with options, it fails the atomic
+// step if a message is no longer pending, or has been redelivered to someone else.
+func (tx *Tx) GuardAck(key Key, likely Consumer, ids []message.ID) {
+	l, err := tx.openLane(key, likely.Group)
+	for i := 0; i < len(ids) && err == nil && l.group.managed; i++ {
+		err = tx.refuse(l.checkOwner(ids[i], func(e *pending.Entry) bool {
+			return likely.Name == "" || e.Deliveries < 2 || l.ownedBy(e, likely.Name)
+		}))
+	}
+}
+
+func (tx *Tx) refuse(err error) error {
+	if tx.mode == rehearsing && tx.planned.refusal == nil {
+		tx.planned.refusal = err
+	}
+	return err
+}
+
+// checkOwner allows an entry that nobody holds: whoever finishes it first wins.
+func (l *lane) checkOwner(id message.ID, ours func(*pending.Entry) bool) error {
+	switch e := l.pending.Get(id); {
+	case e == nil:
+		return fmt.Errorf("%w: %v is not pending in group %.128q", ErrNotOwner, id, l.group.name)
+	case e.Owner != 0 && !ours(e):
+		return fmt.Errorf("%w: %v now belongs to consumer %.128q", ErrNotOwner, id, l.owners[e.Owner].name)
+	}
+	return nil
+}
+
+func (tx *Tx) scheduleTending(l *lane, at message.Millis) {
+	if l == nil || !tx.engine.state.hasLane(l) {
+		return
+	}
+	if l.timer.fire == nil {
+		l.timer.fire = func(tx *Tx) error { return tx.tend(l) }
+	}
+	tx.schedule(&l.timer, at)
+}
+
+// watchEntry makes sure that the lane is tended when an entry's time comes.
+func (tx *Tx) watchEntry(l *lane, owner pending.Owner, at message.Millis) {
+	if ackWait := millis(l.group.options.AckWait); owner != 0 && ackWait > 0 {
+		tx.scheduleTending(l, at+ackWait+1)
+	} else if owner == 0 && at > tx.now && at < doomedAt {
+		tx.scheduleTending(l, at)
+	}
+}
+
+// tend does what the passing of time asks of a lane, and schedules the next.
+func (tx *Tx) tend(l *lane) error {
+	const perRound = 1024
+	tx.begin()
+	if ackWait := millis(l.group.options.AckWait); ackWait > 0 {
+		var expired []message.ID
+		l.ownedOrder().Scan(func(t turn) bool {
+			if t.time+ackWait < tx.now && len(expired) < perRound {
+				expired = append(expired, t.id)
+				return true
+			}
+			tx.scheduleTending(l, max(tx.now, t.time+ackWait+1))
+			return false
+		})
+		tx.release(l, expired, nil, &ReleaseOptions{failure: failedAckWait})
+	}
+	if l.releasedCount() > 0 {
+		l.released.Ascend(turn{time: tx.now + 1}, func(t turn) bool {
+			tx.watchEntry(l, 0, t.time)
+			return false
+		})
+	}
+	tx.signal(l.partition)
+	return tx.bury(l)
+}
