@@ -180,7 +180,7 @@ func (s *stepper) changeStream(name string) step {
 	stream, key := s.model[name], named(name)
 	switch roll := s.IntN(20); {
 	case roll < 10:
-		n := s.last - s.Uint64N(min(s.last, 60))
+		n := s.last - s.Uint64N(min(s.last, 60)+1)
 		stream.messages = slices.DeleteFunc(stream.messages, func(m modelMessage) bool { return m.n == n })
 		return func(tx *Tx) error { return errorOf(tx.DeleteMessages(key, []message.ID{{Ms: n}}, KeepReferences)) }
 	case roll < 13:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/engine/pubsub"
+	"github.com/sluice/sluice/internal/resp/wire"
 )
 
 func pubSubCommands() []*command {
@@ -111,9 +112,10 @@ func confirm(command []byte, changes []subscriptionChange) reply {
 
 func publish(kind pubsub.Kind) preparer {
 	return func(_ *conn, args arguments) (action, error) {
-		channel, body := string(args[1]), string(args[2])
+		// What all subscribers are sent alike is encoded once.
+		contents := wire.Encode(messageWord(kind), args[1], args[2])
 		return func(tx *engine.Tx) (reply, error) {
-			count, err := tx.PubSub().Publish(kind, channel, body)
+			count, err := tx.PubSub().Publish(kind, view(args[1]), contents)
 			return integer(count), err
 		}, checkChannel(kind, args[1])
 	}

@@ -64,26 +64,28 @@ func (c *conn) subscriptionCount(kind pubsub.Kind) int {
 // onlyListens reports that replies could not be told from messages, as in RESP2 they cannot.
 func (c *conn) onlyListens() bool { return c.listening && c.profile.protocol == 2 }
 
+func messageWord(kind pubsub.Kind) []byte {
+	if kind == pubsub.Shard {
+		return []byte("smessage")
+	}
+	return []byte("message")
+}
+
 func (c *conn) takeMessages(tx *engine.Tx) reply {
 	const maxSpare = 4096
 	taken := tx.PubSub().Take(c.subscriber, c.spare)
 	c.spare = nil
 	return func(w *encoder) {
 		for _, d := range taken {
-			switch kind, name := d.Subscription(); kind {
-			case pubsub.Pattern:
+			if kind, pattern := d.Subscription(); kind == pubsub.Pattern {
 				w.Push(4)
 				w.String("pmessage")
-				w.String(name)
-			case pubsub.Shard:
+				w.String(pattern)
+				w.Encoded(d.Contents[len("$7\r\nmessage\r\n"):])
+			} else {
 				w.Push(3)
-				w.String("smessage")
-			default:
-				w.Push(3)
-				w.String("message")
+				w.Encoded(d.Contents)
 			}
-			w.String(d.Channel)
-			w.String(d.Body)
 		}
 		if clear(taken); cap(taken) <= maxSpare {
 			c.spare = taken[:0]

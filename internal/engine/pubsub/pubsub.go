@@ -49,11 +49,12 @@ type topic struct {
 
 // Message is shared by its subscribers.
 type Message struct {
-	Channel, Body string
+	// Contents is in whatever form the publisher gave it, and must not be changed.
+	Contents []byte
 	holders       int
 }
 
-func (m *Message) cost() int64 { return 128 + int64(len(m.Channel)+len(m.Body)) }
+func (m *Message) cost() int64 { return 128 + int64(len(m.Contents)) }
 
 // Delivery is a message for one subscription.
 type Delivery struct {
@@ -148,8 +149,8 @@ func (h *Hub) Take(s *Subscriber, empty []Delivery) (taken []Delivery) {
 }
 
 // Publish queues a message for the subscribers of a Channel or a Shard, and counts
-// them. The hub keeps the strings.
-func (h *Hub) Publish(kind Kind, channel, body string) (int, error) {
+// them. The hub keeps contents.
+func (h *Hub) Publish(kind Kind, channel string, contents []byte) (int, error) {
 	topics := make([]*topic, 0, 4)
 	if t := h.topics[kind][channel]; t != nil {
 		topics = append(topics, t)
@@ -164,7 +165,7 @@ func (h *Hub) Publish(kind Kind, channel, body string) (int, error) {
 	if len(topics) == 0 {
 		return 0, nil
 	}
-	m := &Message{Channel: channel, Body: body}
+	m := &Message{Contents: contents}
 	for !h.budget.TryCharge(m.cost()) {
 		if !h.evictSlowest() {
 			return 0, ErrNoMemory

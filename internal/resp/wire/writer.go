@@ -59,6 +59,8 @@ func (w *Writer) number(kind byte, n int64) {
 		w.buf = append(w.buf, kind, '0'+byte(n), '\r', '\n')
 	case uint64(n) < 100:
 		w.buf = append(w.buf, kind, '0'+byte(n/10), '0'+byte(n%10), '\r', '\n')
+	case uint64(n) < 1000:
+		w.buf = append(w.buf, kind, '0'+byte(n/100), '0'+byte(n/10%10), '0'+byte(n%10), '\r', '\n')
 	default:
 		w.buf = append(strconv.AppendInt(append(w.buf, kind), n, 10), '\r', '\n')
 	}
@@ -79,11 +81,40 @@ func (w *Writer) line(kind byte, text string) {
 
 func blob[S string | []byte](w *Writer, kind byte, s S) {
 	w.number(kind, int64(len(s)))
-	for len(s) > spillSize {
-		w.buf, s = append(w.buf, s[:spillSize]...), s[spillSize:]
-		w.Flush()
+	if len(s) > spillSize {
+		s = spill(w, s)
 	}
 	w.buf = append(append(w.buf, s...), '\r', '\n')
+}
+
+// spill passes on all but the last part of a long string, and returns that.
+func spill[S string | []byte](w *Writer, s S) S {
+	for ; len(s) > spillSize; s = s[spillSize:] {
+		w.buf = append(w.buf, s[:spillSize]...)
+		w.Flush()
+	}
+	return s
+}
+
+// Encode returns binary strings as Encoded takes them, for many replies to share.
+func Encode(strings ...[]byte) []byte {
+	size := 0
+	for _, s := range strings {
+		size += maxHeader + len(s)
+	}
+	buf := make([]byte, 0, size)
+	for _, s := range strings {
+		buf = strconv.AppendInt(append(buf, '$'), int64(len(s)), 10)
+		buf = append(append(append(buf, '\r', '\n'), s...), '\r', '\n')
+	}
+	return buf
+}
+
+// Encoded writes what Encode returned.
+func (w *Writer) Encoded(b []byte) {
+	w.makeRoom()
+	b = spill(w, b)
+	w.buf = append(w.buf, b...)
 }
 
 // Status writes a simple string.
