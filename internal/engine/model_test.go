@@ -142,8 +142,8 @@ func (p *picture) stream(name string, maxLen int64, unacked bool) {
 	fmt.Fprintf(&p.Builder, "\nstream %s max-len %d unacked %t:", name, maxLen, unacked)
 }
 
-func (p *picture) flow(backlog, delayed, dropped, dedup int) {
-	fmt.Fprintf(&p.Builder, " backlog %d delayed %d dropped %d dedup %d:", backlog, delayed, dropped, dedup)
+func (p *picture) flow(overflow Overflow, counts ...int) {
+	fmt.Fprintf(&p.Builder, " %v; capacity, added, backlog, delayed, dropped, dedup %v:", overflow, counts)
 }
 
 func (p *picture) other(name string, elements []string, value string) {
@@ -169,7 +169,7 @@ func (m model) picture() string {
 			continue
 		}
 		p.stream(name, int64(s.maxLen), s.unacked)
-		p.flow(s.backlog(false), s.delayed, s.dropped, len(s.dedup))
+		p.flow(s.overflow, s.capacity, int(s.next), s.backlog(false), s.delayed, s.dropped, len(s.dedup))
 		for _, message := range s.messages {
 			p.message(message.n, message.offset, []byte(message.body))
 		}
@@ -209,7 +209,7 @@ func (b broker) picture() string {
 		}
 		info := b.info(name)
 		p.stream(name, info.Options.MaxLen, info.Options.Retain == RetainUnacked)
-		p.flow(int(info.Backlog), int(info.Delayed), int(info.Dropped), dedup)
+		p.flow(info.Options.Overflow, int(info.Options.Capacity), int(info.Added), int(info.Backlog), int(info.Delayed), int(info.Dropped), dedup)
 		for _, m := range b.all(name) {
 			p.message(m.ID.Ms, m.Offset, m.Payload.Parts().Body)
 		}

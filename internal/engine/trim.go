@@ -144,9 +144,13 @@ func (tx *Tx) remove(p *partition, reason Removal, deletedID message.ID, spans .
 	if len(spans) == 0 {
 		return 0
 	}
+	floorRose, oldFloor := false, place{}
 	for l := range p.lanes {
 		if reason != RemovedAcknowledged && l.order.deferred().Messages > 0 && tx.mode != rehearsing {
-			tx.forgetDeferred(l, spans)
+			floor := l.floor()
+			if tx.forgetDeferred(l, spans); l.floor() != floor && (!floorRose || floor.at.Offset < oldFloor.at.Offset) {
+				floorRose, oldFloor = true, floor
+			}
 		}
 	}
 	before := p.log.Live().Messages
@@ -156,6 +160,9 @@ func (tx *Tx) remove(p *partition, reason Removal, deletedID message.ID, spans .
 	n := before - p.log.Live().Messages
 	if n > 0 {
 		tx.report(p.stream, p)
+	}
+	if floorRose {
+		tx.removeSettledIn(p, oldFloor)
 	}
 	return n
 }

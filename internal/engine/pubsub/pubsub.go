@@ -51,7 +51,7 @@ type topic struct {
 type Message struct {
 	// Contents is in whatever form the publisher gave it, and must not be changed.
 	Contents []byte
-	holders       int
+	holders  int
 }
 
 func (m *Message) cost() int64 { return 128 + int64(len(m.Contents)) }
