@@ -3,7 +3,7 @@
 //
 // It imports only the standard library, so other modules can share it. Servers
 // listen on loopback only, and on Linux they die with the process that started
-// them. It needs a Unix system, and micromamba on the PATH for first installs.
+// them. It needs a Unix system, and micromamba and mvn for first installs.
 package peers
 
 import (

@@ -33,15 +33,18 @@ type Program struct {
 	Args func(port string) []string
 	// Ready returns nil once the server at addr serves requests.
 	Ready func(addr string) error
+	// StopCode is an exit code, besides 0, that means a clean stop on SIGTERM.
+	StopCode int
 }
 
 // Process is a server that keeps its address across restarts.
 // Addr and Log may be called from any goroutine, the rest from one at a time.
 type Process struct {
-	program Program
-	port    string
-	log     logTail
-	current *launch
+	program   Program
+	port      string
+	kafkaAddr string
+	log       logTail
+	current   *launch
 }
 
 type launch struct {
@@ -82,6 +85,10 @@ func (p *Process) Stop() error {
 	case <-time.After(stopTimeout):
 		p.Kill()
 		return p.failure(fmt.Errorf("still running %v after SIGTERM", stopTimeout))
+	}
+	var exit *exec.ExitError
+	if errors.As(p.current.err, &exit) && exit.ExitCode() == p.program.StopCode {
+		return nil
 	}
 	if p.current.err != nil {
 		return p.failure(p.current.err)

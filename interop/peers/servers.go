@@ -17,7 +17,7 @@ const (
 )
 
 // Starter starts a server that keeps its data in dir, with extra command-line
-// arguments. StartRedis, StartValkey and StartSluice are Starters.
+// arguments. StartRedis, StartValkey, StartKafka and StartSluice are Starters.
 type Starter func(ctx context.Context, dir string, args ...string) (*Process, error)
 
 // RedisPrograms installs Redis and returns the directory that holds
@@ -47,18 +47,28 @@ func StartValkey(ctx context.Context, dir string, args ...string) (*Process, err
 
 // StartSluice builds Sluice and starts it with its default settings, changed
 // by args. An empty dir passes no --data, to go with "--in-memory".
+// Addr speaks RESP, and KafkaAddr Kafka's protocol.
 func StartSluice(ctx context.Context, dir string, args ...string) (*Process, error) {
 	binary, err := BuildSluice(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return Start(ctx, Program{Path: binary, Ready: Ping, Args: func(port string) []string {
-		serve := []string{"serve", "--resp", net.JoinHostPort(Host, port)}
+	p, kafka, err := processWithSecondAddr()
+	if err != nil {
+		return nil, err
+	}
+	p.kafkaAddr = kafka
+	p.program = Program{Path: binary, Ready: Ping, Args: func(port string) []string {
+		serve := []string{"serve", "--resp", net.JoinHostPort(Host, port), "--kafka", kafka}
 		if dir != "" {
 			serve = append(serve, "--data", dir)
 		}
 		return append(serve, args...)
-	}})
+	}}
+	if err := p.start(ctx); err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
 func redisLike(path, dir string, args []string) Program {
