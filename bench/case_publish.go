@@ -55,7 +55,12 @@ func (r rig) publish(ctx context.Context, server *servers.Instance, s producerSe
 	if err != nil {
 		return meter.Sample{}, err
 	}
-	sample, err := meter.Run(ctx, r.window, server.Process, append(producers.Workers(), others...)...)
+	return r.measureProducers(ctx, server, s, producers, append(producers.Workers(), others...))
+}
+
+// measureProducers runs workers, and checks that the server holds what the producers among them had acknowledged.
+func (r rig) measureProducers(ctx context.Context, server *servers.Instance, s producerSession, producers load.Producers, workers []meter.Worker) (meter.Sample, error) {
+	sample, err := meter.Run(ctx, r.window, server.Process, workers...)
 	if err != nil {
 		return sample, err
 	}

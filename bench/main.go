@@ -34,7 +34,7 @@ func allCases(r rig) []suite.Case {
 		backlogCase(r),
 		delayedCase(r),
 		dueCase(r),
-	})
+	}, kafkaCases(r)) // last, because the JVM stays until the end
 }
 
 func main() {
@@ -47,7 +47,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err error) {
 	o, err := parseOptions(args, stderr)
 	if err != nil {
 		return err
@@ -60,6 +60,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		}
 		r.servers = []servers.Server{running}
 	}
+	defer func() { err = errors.Join(err, servers.Close(r.servers)) }()
 	cases, err := o.choose(allCases(r))
 	if err != nil {
 		return err

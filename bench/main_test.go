@@ -17,6 +17,8 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"-addr example.invalid:6379":        "not a loopback address",
 		"-addr 127.0.0.1:1 -servers sluice": "exclude each other",
 		"-duration 0":                       "-duration",
+		"-jvm-warmup -1s":                   "-jvm-warmup",
+		"-servers kafka-sync -cases 8x64":   "none of the chosen servers",
 		"-backlog 10":                       "-pending",
 		"8x64":                              "-cases",
 	} {

@@ -20,6 +20,7 @@ type options struct {
 	list                   bool
 	addr, dir              string
 	window                 meter.Window
+	jvmWarmup              time.Duration
 	rounds                 int
 
 	readBacklog, backlog, pending, connections int
@@ -43,8 +44,9 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	f.StringVar(&o.dir, "dir", filepath.Join(cache, "sluice-bench"), "`directory` for the servers' data, on the disk to measure")
 	f.DurationVar(&o.window.Duration, "duration", 2*time.Second, "measured time of a run")
 	f.DurationVar(&o.window.Warmup, "warmup", 500*time.Millisecond, "load before the measured time")
+	f.DurationVar(&o.jvmWarmup, "jvm-warmup", 24*time.Second, "load on Kafka before its first run")
 	f.IntVar(&o.rounds, "rounds", 3, "runs of each case on each server")
-	f.IntVar(&o.readBacklog, "read-backlog", 3_000_000, "`messages` in the xrange and xreadgroup cases")
+	f.IntVar(&o.readBacklog, "read-backlog", 3_000_000, "`messages` in the xrange, xreadgroup and kafka-catch-up cases")
 	f.IntVar(&o.backlog, "backlog", 10_000_000, "`messages` in the backlog and delayed cases")
 	f.IntVar(&o.pending, "pending", 100_000, "pending `messages` in the backlog case")
 	f.IntVar(&o.connections, "connections", 10_000, "connections in the connections case")
@@ -54,8 +56,8 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	switch {
 	case f.NArg() > 0:
 		err = fmt.Errorf("unexpected argument %q; name cases with -cases", f.Arg(0))
-	case o.window.Duration <= 0 || o.window.Warmup < 0:
-		err = errors.New("-duration must be positive, and -warmup must not be negative")
+	case o.window.Duration <= 0 || min(o.window.Warmup, o.jvmWarmup) < 0:
+		err = errors.New("-duration must be positive, and -warmup and -jvm-warmup must not be negative")
 	case min(o.rounds, o.backlog, o.pending, o.connections) < 1:
 		err = errors.New("-rounds, -backlog, -pending and -connections must be at least 1")
 	case o.readBacklog < readers:

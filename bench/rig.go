@@ -19,7 +19,7 @@ type rig struct {
 	servers []servers.Server
 }
 
-// A trial is one run on a fresh server. Connections made with its context close when it ends.
+// A trial is one run on an empty server. Connections made with its context close when it ends.
 type trial func(context.Context, *servers.Instance) (meter.Sample, error)
 
 // trials is a case's workload in each protocol that can express it.
@@ -28,8 +28,10 @@ type trials map[servers.Protocol]trial
 // entrants enters every server whose protocol has a trial.
 func (r rig) entrants(byProtocol trials) (entrants []suite.Entrant) {
 	for _, server := range r.servers {
-		if t, ok := byProtocol[server.Protocol]; ok {
-			entrants = append(entrants, r.entrant(server, t))
+		for _, face := range server.Faces() {
+			if t, ok := byProtocol[face.Protocol]; ok {
+				entrants = append(entrants, r.entrant(face, t))
+			}
 		}
 	}
 	return entrants

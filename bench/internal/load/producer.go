@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -19,17 +20,19 @@ import (
 type Shape struct {
 	Conns    int
 	Depth    int // requests sent at once on a connection
+	Batch    int // messages in a request, for a protocol that has batches; 0 means 1
 	BodySize int
 	Streams  int
 	Keys     int // how many keys the messages draw from; with 0 they have none
-	// Stamped puts the time of sending in each body. The producers then count
-	// nothing, and leave that to the consumers.
+	// Stamped puts the time of sending in the first body of each request. The
+	// producers then count nothing, and leave that to the consumers.
 	Stamped bool
 }
 
 // Link is a producer's connection, in some protocol.
 type Link interface {
-	// AppendPublish appends a request that holds body verbatim.
+	// AppendPublish appends a request that holds body verbatim. With a
+	// Shape.Batch, body is that many bodies end to end.
 	AppendPublish(dst []byte, stream int, body []byte) []byte
 	Send(requests []byte) error
 	// Acks waits for acknowledgements and consumes those that have arrived, at
@@ -52,7 +55,7 @@ type Producer struct {
 	encoded []byte
 	ring    []request
 	next    int
-	acked   int
+	acked   int // requests
 }
 
 // Producers are all the producers of a run.
@@ -61,30 +64,48 @@ type Producers []*Producer
 // NewProducers makes shape.Conns producers, each on a link from connect. The
 // bodies and the order of streams are the same in every run.
 func NewProducers(shape Shape, connect func() (Link, error)) (Producers, error) {
+	shape.Batch = max(shape.Batch, 1)
 	producers := make(Producers, shape.Conns)
 	for i := range producers {
 		link, err := connect()
 		if err != nil {
 			return nil, err
 		}
-		producers[i] = newProducer(link, shape, rand.NewChaCha8([32]byte{byte(i), byte(i >> 8)}))
+		producers[i] = newProducer(link, shape, i)
 	}
 	return producers, nil
 }
 
-func newProducer(link Link, shape Shape, random *rand.ChaCha8) *Producer {
+func newProducer(link Link, shape Shape, index int) *Producer {
 	p := &Producer{link: link, shape: shape}
-	streams := rand.New(random).Perm(shape.Streams)
-	body := make([]byte, shape.BodySize)
-	for len(p.encoded) < ringBytes || len(p.ring) < max(shape.Streams, shape.Keys) || len(p.ring)%shape.Depth != 0 {
-		fillBody(body, random)
+	random := rand.NewChaCha8([32]byte{byte(index), byte(index >> 8)})
+	streams, least := shape.route(index, random)
+	bodies := make([]byte, shape.Batch*shape.BodySize)
+	for len(p.encoded) < ringBytes || len(p.ring) < max(least, shape.Keys) || len(p.ring)%shape.Depth != 0 {
+		for body := range slices.Chunk(bodies, shape.BodySize) {
+			fillBody(body, random)
+		}
 		r := request{start: len(p.encoded), stream: streams[len(p.ring)%shape.Streams]}
-		p.encoded = link.AppendPublish(p.encoded, r.stream, body)
-		r.bodyStart = r.start + bytes.Index(p.encoded[r.start:], body)
+		p.encoded = link.AppendPublish(p.encoded, r.stream, bodies)
+		r.bodyStart = r.start + bytes.Index(p.encoded[r.start:], bodies[:shape.BodySize])
 		r.end = len(p.encoded)
 		p.ring = append(p.ring, r)
 	}
 	return p
+}
+
+// route returns the order in which a producer visits the streams, and how many
+// of them its ring must reach.
+func (s Shape) route(producer int, random *rand.ChaCha8) (streams []int, least int) {
+	if s.Batch == 1 {
+		return rand.New(random).Perm(s.Streams), s.Streams
+	}
+	// A batch for every stream in every ring could take gigabytes, so the
+	// producers start evenly apart and cover the streams between them.
+	for i := range s.Streams {
+		streams = append(streams, (producer*s.Streams/s.Conns+i)%s.Streams)
+	}
+	return streams, (s.Streams + s.Conns - 1) / s.Conns
 }
 
 // Workers publish until the run stops.
@@ -107,7 +128,7 @@ func (ps Producers) WorkersThen(end func() error) []meter.Worker {
 	return workers
 }
 
-// WorkersFor publish total messages between them.
+// WorkersFor send total requests between them.
 func (ps Producers) WorkersFor(total int) []meter.Worker {
 	workers := make([]meter.Worker, len(ps))
 	for i, p := range ps {
@@ -123,9 +144,9 @@ func (ps Producers) Acked() []int {
 	counts := make([]int, ps[0].shape.Streams)
 	for _, p := range ps {
 		for i, r := range p.ring {
-			counts[r.stream] += p.acked / len(p.ring)
+			counts[r.stream] += p.acked / len(p.ring) * p.shape.Batch
 			if i < p.acked%len(p.ring) {
-				counts[r.stream]++
+				counts[r.stream] += p.shape.Batch
 			}
 		}
 	}
@@ -160,7 +181,7 @@ func (p *Producer) publish(t *meter.Tally, remaining int) error {
 			waiting -= n
 			now = t.Now()
 			if !p.shape.Stamped {
-				t.Record(n, now-sent)
+				t.Record(n*p.shape.Batch, now-sent)
 			}
 		}
 		p.next = (p.next + size) % len(p.ring)

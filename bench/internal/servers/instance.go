@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,32 +17,76 @@ type Instance struct {
 	Addr string
 	// Process changes with a restart.
 	Process meter.Process
+	// Fresh says that the process has served no earlier run.
+	Fresh bool
 
+	host
+}
+
+// A host is a process with its data directory.
+type host struct {
 	child *peers.Process
 	dir   string
 }
 
+func (h *host) launch(ctx context.Context, s Server, parent string) (err error) {
+	if h.dir, err = os.MkdirTemp(parent, s.Name+"-"); err == nil {
+		h.child, err = s.start(ctx, h.dir, s.args...)
+	}
+	return err
+}
+
+func (h *host) remove() error {
+	if h.child != nil {
+		h.child.Kill()
+	}
+	err := os.RemoveAll(h.dir)
+	*h = host{}
+	return err
+}
+
 // Use calls run with a fresh instance, whose data is in a new directory under
-// parent, and then removes both. A server that was already running is left as it is.
+// parent, and then removes both. A JVM stays, warm, until a run fails or Close
+// is called. A server that was already running is left as it is.
 func (s Server) Use(ctx context.Context, parent string, run func(*Instance) error) (err error) {
 	if s.start == nil {
 		return run(&Instance{Server: s, Addr: s.addr})
 	}
-	dir, err := os.MkdirTemp(parent, s.Name+"-")
-	if err != nil {
-		return err
-	}
-	// The sync keeps this run's writes and deletions out of the next one's time.
-	defer func() { err = errors.Join(err, os.RemoveAll(dir), syncFileSystem(parent)) }()
+	h := cmp.Or(s.kept, new(host))
+	defer func() {
+		if s.kept == nil || err != nil {
+			err = errors.Join(err, h.remove())
+		}
+		// The sync keeps this run's writes and deletions out of the next one's time.
+		err = errors.Join(err, syncFileSystem(parent))
+	}()
 
-	child, err := s.start(ctx, dir, s.args...)
-	if err != nil {
-		return err
+	fresh := h.child == nil
+	if fresh {
+		if err := h.launch(ctx, s, parent); err != nil {
+			return err
+		}
 	}
-	defer child.Kill()
-	err = run(&Instance{Server: s, Addr: child.Addr(), Process: meter.Process(child.Pid()), child: child, dir: dir})
+	addr := h.child.Addr()
+	if s.Protocol == Kafka {
+		addr = h.child.KafkaAddr()
+	}
+	err = run(&Instance{Server: s, Addr: addr, Process: meter.Process(h.child.Pid()), Fresh: fresh, host: *h})
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%w\nthe server printed:\n%s", err, child.Log())
+		return fmt.Errorf("%w\nthe server printed:\n%s", err, h.child.Log())
+	}
+	return err
+}
+
+// Kept reports that the server's process outlives a run.
+func (s Server) Kept() bool { return s.kept != nil }
+
+// Close removes the processes that were kept, with their data.
+func Close(servers []Server) (err error) {
+	for _, s := range servers {
+		if s.Kept() {
+			err = errors.Join(err, s.kept.remove())
+		}
 	}
 	return err
 }
@@ -66,12 +111,18 @@ func (i *Instance) RestartCold(ctx context.Context) (string, error) {
 	if err := i.Restart(ctx); err != nil {
 		return "", err
 	}
+	source, err := i.DropPageCache()
+	return "restarted; " + source, err
+}
+
+// DropPageCache drops the server's files from the page cache, and says whether they left it.
+func (i *Instance) DropPageCache() (string, error) {
 	cached, err := evict(i.dir)
 	if err != nil {
 		return "", fmt.Errorf("dropping the page cache: %w", err)
 	}
 	if cached >= 0.01 {
-		return fmt.Sprintf("restarted; the page cache was NOT fully dropped and still held %.0f%% of its files", 100*cached), nil
+		return fmt.Sprintf("the page cache was NOT fully dropped and still held %.0f%% of its files", 100*cached), nil
 	}
-	return "restarted, and its files dropped from the page cache", nil
+	return "its files were dropped from the page cache", nil
 }

@@ -1,5 +1,5 @@
 // Package servers lists the servers that are measured, with their settings, and
-// gives each run a fresh one.
+// gives each run a fresh one, or a warm JVM.
 package servers
 
 import (
@@ -19,6 +19,7 @@ type Protocol string
 const (
 	RESP      Protocol = "resp"
 	JetStream Protocol = "jetstream"
+	Kafka     Protocol = "kafka"
 )
 
 // Server is a program with its settings, or the address of one that is already running.
@@ -28,26 +29,40 @@ type Server struct {
 	Protocol Protocol
 	// Syncs says that a message is on disk before it is acknowledged.
 	Syncs bool
+	// TopicConfigs go with each Kafka topic that is created on it.
+	TopicConfigs map[string]string
 
 	start peers.Starter
 	args  []string
 	addr  string
+	// kept, if set, holds the process between runs.
+	kept *host
+}
+
+// Faces returns the server once for each protocol that it speaks.
+func (s Server) Faces() []Server {
+	if s.Name != suite.Subject {
+		return []Server{s}
+	}
+	overKafka := s
+	overKafka.Protocol = Kafka
+	return []Server{s, overKafka}
 }
 
 const redisDefaults = "redis-default"
 
-// All returns Sluice and its peers.
+// All returns Sluice and its peers. Close them after use.
 func All() []Server {
 	always := []string{"--appendonly", "yes", "--appendfsync", "always"}
 	redis, valkey := "Redis "+peers.RedisVersion, "Valkey "+peers.ValkeyVersion
-	return []Server{
+	return append([]Server{
 		{Name: suite.Subject, About: "this checkout, defaults", Protocol: RESP, Syncs: true, start: peers.StartSluice},
 		{Name: "redis-sync", About: redis + ", `appendfsync always`", Protocol: RESP, Syncs: true, start: peers.StartRedis, args: always},
 		{Name: "valkey-sync", About: valkey + ", `appendfsync always`", Protocol: RESP, Syncs: true, start: peers.StartValkey, args: always},
 		{Name: "nats-sync", About: "NATS 2.15 JetStream, `sync_interval: always`", Protocol: JetStream, Syncs: true, start: nats("sync_interval: always")},
 		{Name: redisDefaults, About: redis + ", defaults", Protocol: RESP, start: peers.StartRedis},
 		{Name: "nats-default", About: "NATS 2.15 JetStream, defaults", Protocol: JetStream, start: nats("")},
-	}
+	}, kafkas()...)
 }
 
 // Running stands for a RESP server that is already listening on loopback.

@@ -37,13 +37,17 @@ func rate() Metric {
 	return Metric{"Messages/s", func(s meter.Sample) float64 { return s.Rate }, formatCount}
 }
 
+func serverCPU() Metric {
+	return Metric{"Server CPU/msg", func(s meter.Sample) float64 { return s.ServerCPU }, formatNanoseconds}
+}
+
 func metrics() []Metric {
 	return []Metric{
 		rate(),
 		{"p50", func(s meter.Sample) float64 { return float64(s.P50) }, formatNanoseconds},
 		P99(),
 		{"p99.9", func(s meter.Sample) float64 { return float64(s.P999) }, formatNanoseconds},
-		{"Server CPU/msg", func(s meter.Sample) float64 { return s.ServerCPU }, formatNanoseconds},
+		serverCPU(),
 		{"Client CPU/msg", func(s meter.Sample) float64 { return s.ClientCPU }, formatNanoseconds},
 		PeakRSS(),
 		Restart(),

@@ -72,11 +72,13 @@ func Targets(results []Result) string {
 		}
 		for _, g := range r.Goals {
 			goals = append(goals, r.goalRow(sluice, g))
+			if g.CPUShare > 0 {
+				limit := Limit{serverCPU(), g.CPUShare * r.fastest(g.Against.Entrants...).median(serverCPU())}
+				limits = append(limits, r.limitRow(sluice, limit, fmt.Sprintf(", after tuning: %g× %s", g.CPUShare, g.Against.Label)))
+			}
 		}
 		for _, l := range r.Limits {
-			value := sluice.median(l.Metric)
-			verdict := judge(l.Metric.format(l.Max), value > 0, value <= l.Max)
-			limits = append(limits, []string{r.Name, l.Metric.label, sluice.cell(l.Metric), verdict})
+			limits = append(limits, r.limitRow(sluice, l, ""))
 		}
 	}
 	var text string
@@ -88,6 +90,12 @@ func Targets(results []Result) string {
 		text += "## Cost targets\n\n" + table(2, []string{"Case", "Cost", "Sluice", "At most"}, limits) + "\n"
 	}
 	return text
+}
+
+func (r Result) limitRow(sluice outcome, l Limit, remark string) []string {
+	value := sluice.median(l.Metric)
+	verdict := judge(l.Metric.format(l.Max), value > 0 && l.Max > 0, value <= l.Max)
+	return []string{r.Name, l.Metric.label + remark, sluice.cell(l.Metric), verdict}
 }
 
 func (r Result) goalRow(sluice outcome, g Goal) []string {

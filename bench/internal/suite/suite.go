@@ -36,6 +36,8 @@ type Entrant struct {
 type Goal struct {
 	Against      Baseline
 	Lands, Tuned float64
+	// CPUShare is a ceiling, after tuning, on the ratio of server CPU per message.
+	CPUShare float64
 }
 
 // Baseline is the fastest of some entrants.

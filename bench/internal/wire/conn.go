@@ -1,6 +1,5 @@
-// Package wire is a buffered client connection for line-based protocols. It
-// hands out slices of its own buffer, so scanning replies allocates nothing.
-// It knows no protocol.
+// Package wire is a buffered client connection. It hands out slices of its own
+// buffer, so scanning replies allocates nothing. It knows no protocol.
 package wire
 
 import (
@@ -110,21 +109,30 @@ func (c *Conn) Line() ([]byte, error) {
 	}
 }
 
-// Payload consumes n bytes and the CRLF after them, and returns the n bytes.
-func (c *Conn) Payload(n int) ([]byte, error) {
+// Take consumes n bytes and returns them.
+func (c *Conn) Take(n int) ([]byte, error) {
 	if n < 0 || n > len(c.buf) {
 		return nil, fmt.Errorf("a payload of %d bytes does not fit the buffer of %d", n, len(c.buf))
 	}
-	for c.end-c.start < n+2 {
+	for c.end-c.start < n {
 		if err := c.Fill(); err != nil {
 			return nil, err
 		}
 	}
-	data := c.Buffered()
-	if data[n] != '\r' || data[n+1] != '\n' {
+	data := c.Buffered()[:n]
+	c.Discard(n)
+	return data, nil
+}
+
+// Payload consumes n bytes and the CRLF after them, and returns the n bytes.
+func (c *Conn) Payload(n int) ([]byte, error) {
+	data, err := c.Take(n + 2)
+	if err != nil {
+		return nil, err
+	}
+	if n < 0 || data[n] != '\r' || data[n+1] != '\n' {
 		return nil, fmt.Errorf("no CRLF after a payload of %d bytes", n)
 	}
-	c.Discard(n + 2)
 	return data[:n], nil
 }
 
