@@ -106,7 +106,7 @@ func (b *Broker) decideWhen(ctx context.Context, key engine.Key, w engine.Waiter
 		return 0, err
 	}
 	w.Name = func() string { return "embedded" }
-	return b.engine.Until(ctx, key, w)
+	return b.engine.Until(ctx, w, key)
 }
 
 func (b *Broker) commitWhen(ctx context.Context, key engine.Key, w engine.Waiter) error {

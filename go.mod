@@ -11,3 +11,9 @@ require (
 )
 
 require github.com/zeebo/xxh3 v1.2.1
+
+require (
+	github.com/klauspost/compress v1.21.0 // indirect
+	github.com/pierrec/lz4/v4 v4.2.1 // indirect
+	github.com/twmb/franz-go/pkg/kmsg v1.15.3 // indirect
+)

@@ -71,11 +71,23 @@ func unpack(from *engine.Selection, partition int, record func(i int) *Record) (
 		if err != nil {
 			return count, err
 		}
-		payloads, offset := bytes.Clone(run.Payloads()), run.Mark(run.From).Offset
+		var payloads []byte
+		offset, packed := run.Mark(run.From).Offset, run.Packed()
+		if !packed {
+			payloads = bytes.Clone(run.Payloads())
+		}
 		millis := run.Time(run.From)
 		accepted := time.UnixMilli(int64(millis))
 		for i := run.From; i < run.To; i++ {
-			r, size := record(count), run.Size(i)
+			size := run.Size(i)
+			if packed { // unpacking has made bytes that only this selection has
+				m, err := from.Message(run, i)
+				if err != nil {
+					return count, err
+				}
+				payloads, size = m.Payload, uint32(len(m.Payload))
+			}
+			r := record(count)
 			if run.Time(i) != millis {
 				millis = run.Time(i)
 				accepted = time.UnixMilli(int64(millis))

@@ -34,6 +34,8 @@ const (
 	All RetainMode = "all"
 	// Unacked makes a queue: a message goes once there are groups and all have acknowledged it.
 	Unacked RetainMode = "unacked"
+	// Latest compacts: a message goes, in time, once a later one in its partition has the same key.
+	Latest RetainMode = "latest"
 )
 
 // Retain says which messages a stream keeps.

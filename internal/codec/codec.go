@@ -53,7 +53,7 @@ func (c *Codec) Finish() error {
 
 // Integer is any type that Number can code.
 type Integer interface {
-	~int | ~int32 | ~int64 | ~uint8 | ~uint32 | ~uint64
+	~int | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint32 | ~uint64
 }
 
 // Number codes an integer as a varint. A negative one takes ten bytes.

@@ -280,6 +280,7 @@ func (tx *Tx) afterAppend(p *partition, lanesWereAhead bool) error {
 	s := p.stream
 	tx.report(s, p)
 	tx.signal(p)
+	tx.noteDirty(s)
 	if lanesWereAhead {
 		tx.removeSettled(p)
 	}

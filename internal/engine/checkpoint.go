@@ -20,6 +20,8 @@ type view struct {
 	checkpoint
 	streams []*stream
 	texts   []*btree.Map[streamID, *text]
+	// shared would make again what belongs to no stream.
+	shared []effect
 	// partitions are the live ones, and logs their frozen logs, in the same order.
 	partitions []*partition
 	logs       []*segment.Log
@@ -34,6 +36,10 @@ func (e *Engine) freeze() *view {
 	st := &e.state
 	v := &view{written: e.journal.Written(), freed: st.freed, streams: make([]*stream, 0, len(st.streams))}
 	v.position, v.lastStream, v.removed = e.last, st.lastStream, st.removed
+	v.shared = []effect{&identitySet{st.identity}, &producerIssued{st.lastProducer}}
+	for _, t := range st.transactors {
+		v.shared = append(v.shared, t.effects()...)
+	}
 	for _, name := range slices.Sorted(maps.Keys(st.namespaces)) {
 		st.namespaces[name].byID.Scan(func(_ streamID, s *stream) bool {
 			if s.frozen == nil {
@@ -62,7 +68,10 @@ func (s *stream) snapshot() *stream {
 		frozen.list = &listContents{frozen: s.list.Slice(0, s.list.Len())}
 	}
 	for i, p := range s.partitions {
-		frozen.partitions[i] = &partition{log: p.log.Snapshot(), sequence: p.sequence, reserved: p.reserved, addressed: p.addressed}
+		frozen.partitions[i] = &partition{
+			log: p.log.Snapshot(), sequence: p.sequence, reserved: p.reserved, addressed: p.addressed,
+			start: p.start, compacted: p.compacted, times: p.times, writers: cloneWriters(p.writers), open: cloneOpen(p.open),
+		}
 	}
 	for _, g := range s.groups {
 		copied := &group{name: g.name, lanes: make([]*lane, len(g.lanes)), options: g.options, skipped: g.skipped, deadLettered: g.deadLettered}
@@ -77,7 +86,7 @@ func (s *stream) snapshot() *stream {
 }
 
 func (l *lane) snapshot() *lane {
-	frozen := &lane{cursor: l.cursor, pending: l.pending.Snapshot(), turns: l.turns, frozenDeferrals: l.order.deferrals()}
+	frozen := &lane{cursor: l.cursor, pending: l.pending.Snapshot(), turns: l.turns, commit: l.commit, frozenDeferrals: l.order.deferrals()}
 	for _, c := range l.owners {
 		if c != nil {
 			copied := *c

@@ -61,6 +61,17 @@ func (v *view) code(c *coder) {
 			e.apply(c.state)
 		}
 	}
+	// The rest is effects, as in a journal record.
+	for _, e := range v.shared {
+		c.effect(e)
+	}
+	if c.Decoding() && c.Err() == nil {
+		if err := c.state.replay(c.Buffer()); err != nil {
+			c.Fail(err)
+		} else {
+			c.Codec = codec.Decoder(nil)
+		}
+	}
 }
 
 func (r *Removals) code(c *coder) {
@@ -105,6 +116,11 @@ func (c *coder) wholeStream(s *stream) {
 		p.code(c)
 		number(c, &p.addressed.next)
 		number(c, &p.addressed.end)
+		number(c, &p.start)
+		p.compacted.Code(&c.Codec, segment.Mark{})
+		p.times.code(c)
+		c.writers(p)
+		c.openWrites(p)
 		if p.reserved.code(c); c.Decoding() {
 			c.state.chargeLog(p)
 		}
@@ -140,6 +156,7 @@ func (c *coder) wholeLane(g *group, p *partition, l *lane) {
 		for _, u := range codec.Slice(&c.Codec, &l.owners) {
 			u.code(c, l)
 		}
+		c.laneCommit(l)
 		c.deferrals(&l.frozenDeferrals)
 		c.Count(l.pending.Len())
 		previous := new(pending.Entry)
@@ -160,6 +177,7 @@ func (c *coder) wholeLane(g *group, p *partition, l *lane) {
 		}
 		c.state.addConsumer(l, u)
 	}
+	c.laneCommit(l)
 	deferred := keysDeferred{lane: l}
 	c.deferrals(&deferred.deferrals)
 	deferred.apply(c.state)

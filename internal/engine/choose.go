@@ -38,8 +38,8 @@ func (l *lane) isChoosy() bool {
 }
 
 // classify returns a message's key, if the lane keeps order, and whether it is for the lane at all.
-func (l *lane) classify(b *segment.Block, i int) (key pending.Key, ours bool) {
-	payload := b.Payload(i)
+func (l *lane) classify(loader *segment.Loader, b *segment.Block, i int) (key pending.Key, ours bool) {
+	payload, _ := loader.Payload(b, i) // whoever is given the message hears of a failure
 	if to := l.partition.addressee(b.Mark(i).Offset, payload); to != nil && string(to) != l.group.name {
 		return 0, false
 	}
@@ -101,10 +101,10 @@ func (tx *Tx) chooseDeferred(c *choice) (err error) {
 func (tx *Tx) chooseUnseen(c *choice) error {
 	l, p := c.lane, c.lane.partition
 	look := amount{Messages: c.limit.Messages + lookMessages, Bytes: lookBytes}
-	err := p.log.Scan(&tx.loader, l.next, look, func(b *segment.Block, from, to int) bool {
+	err := p.log.Scan(&tx.loader, l.next, p.stableAfter(l.next, look), func(b *segment.Block, from, to int) bool {
 		for i := from; i < to && !c.full(); i++ {
 			h := hint{place{b.Mark(i), b.ID(i)}, b.Size(i)}
-			if key, ours := l.classify(b, i); ours {
+			if key, ours := l.classify(&tx.loader, b, i); ours {
 				c.meet(h, key)
 			}
 			c.to = cursor{b.Mark(i + 1), h.id, p.countRead(&c.to, h.id, h.at.Offset)}
@@ -166,7 +166,7 @@ func (tx *Tx) findNext(l *lane, line *keyLine) error {
 			if reached = b.Mark(i); reached.Offset >= l.next.Offset || !unfinished() {
 				return false
 			}
-			if key, _ := l.classify(b, i); key != 0 {
+			if key, _ := l.classify(&tx.loader, b, i); key != 0 {
 				if other := lines[key]; other != nil && covers(other) {
 					other.hints, other.searched = append(other.hints, hint{place{reached, b.ID(i)}, b.Size(i)}), b.Mark(i+1)
 				}
@@ -224,7 +224,7 @@ func (tx *Tx) forgetDeferred(l *lane, spans []segment.Span) {
 		// After a failure a count stays too high, until a search finds that out.
 		_ = l.partition.log.Scan(&loader, span.Start, l.partition.log.LiveIn(span), func(b *segment.Block, from, to int) bool {
 			for i := from; i < to; i++ {
-				key, _ := l.classify(b, i)
+				key, _ := l.classify(&loader, b, i)
 				if line := l.order.lines[key]; line != nil && line.left.Messages > 0 && line.from.at.Offset <= b.Mark(i).Offset {
 					left[key] = cmp.Or(left[key], line.deferral).without(sized(int(b.Size(i))))
 				}

@@ -193,7 +193,7 @@ func (tx *Tx) handOver(e *delivered, noAck bool, into *Selection) {
 // nextMessages decides on the messages after the cursor.
 func (tx *Tx) nextMessages(e *delivered, limit amount) error {
 	p, bytes := e.lane.partition, limit.Bytes
-	return p.log.Scan(&tx.loader, e.to.next, limit, func(b *segment.Block, from, to int) bool {
+	return p.log.Scan(&tx.loader, e.to.next, p.stableAfter(e.to.next, limit), func(b *segment.Block, from, to int) bool {
 		i, messages := from, e.messages
 		for ; i < to && bytes > 0; i++ {
 			messages, bytes = append(messages, deliveredMessage{id: b.ID(i), size: b.Size(i)}), bytes-int64(b.Size(i))
@@ -206,6 +206,14 @@ func (tx *Tx) nextMessages(e *delivered, limit amount) error {
 		e.runs = append(e.runs, deliveredRun{b.Mark(from), uint32(i - from)})
 		return bytes > 0
 	})
+}
+
+// stableAfter keeps a scan from a place out of open transactions.
+func (p *partition) stableAfter(from segment.Mark, limit amount) amount {
+	if len(p.open) > 0 {
+		limit.Messages = min(limit.Messages, p.log.LiveIn(segment.Span{Start: from, End: p.stable()}).Messages)
+	}
+	return limit
 }
 
 // chosenMessages is nextMessages for a choosy lane. What it decides stands even with an error.

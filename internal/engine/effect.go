@@ -54,6 +54,19 @@ const (
 	kindListThinned
 	kindTextSet
 	kindTextDeleted
+	kindBatchAppended
+	kindBatchNoted
+	kindWritersExpired
+	kindStartMoved
+	kindLaneCommitted
+	kindProducerIssued
+	kindTransactorSet
+	kindTransactorForgotten
+	kindPartitionEnlisted
+	kindCommitHeld
+	kindWritesClosed
+	kindCompactedTo
+	kindIdentitySet
 )
 
 func newEffect(kind effectKind) effect {
@@ -130,6 +143,32 @@ func newEffect(kind effectKind) effect {
 		return new(textSet)
 	case kindTextDeleted:
 		return new(textDeleted)
+	case kindBatchAppended:
+		return new(batchAppended)
+	case kindBatchNoted:
+		return new(batchNoted)
+	case kindWritersExpired:
+		return new(writersExpired)
+	case kindStartMoved:
+		return new(startMoved)
+	case kindLaneCommitted:
+		return new(laneCommitted)
+	case kindProducerIssued:
+		return new(producerIssued)
+	case kindTransactorSet:
+		return new(transactorSet)
+	case kindTransactorForgotten:
+		return new(transactorForgotten)
+	case kindPartitionEnlisted:
+		return new(partitionEnlisted)
+	case kindCommitHeld:
+		return new(commitHeld)
+	case kindWritesClosed:
+		return new(writesClosed)
+	case kindCompactedTo:
+		return new(compactedTo)
+	case kindIdentitySet:
+		return new(identitySet)
 	}
 	return nil
 }
@@ -153,6 +192,13 @@ func (st *state) replay(record []byte) error {
 		e.apply(st)
 	}
 	return nil
+}
+
+// effect encodes one, with its kind.
+func (c *coder) effect(e effect) {
+	kind := e.kind()
+	number(c, &kind)
+	e.code(c)
 }
 
 // coder is a codec that also stores references to parts of the state. Decoding

@@ -147,7 +147,9 @@ func (e *appended) apply(st *state) {
 		p.log.AppendAll(e.first, e.time, e.payloads, st.blockSize)
 	}
 	p.lastID = message.ID{Ms: e.first.Ms, Seq: e.first.Seq + uint64(count-1)}
-	p.added += int64(count)
+	if p.added += int64(count); !e.payloads[0].IsRecord() {
+		p.times.note(&p.log, e.time)
+	}
 	if p.log.HotFootprint() != p.hot {
 		st.chargeLog(p)
 	}
@@ -205,6 +207,9 @@ func (st *state) remove(p *partition, span segment.Span, reason Removal) {
 		if span.End.Offset > l.next.Offset {
 			l.deadAhead = l.deadAhead.Plus(p.log.LiveIn(span.Within(l.ahead())))
 		}
+	}
+	if reason.givesUpOldest() && span.Start.Offset <= p.log.Span().Start.Offset {
+		p.start = max(p.start, span.End.Offset)
 	}
 	gone := st.discard(p, span)
 	p.stream.removed[reason] += gone.Messages

@@ -41,6 +41,8 @@ type Tuning struct {
 	CheckpointEvery int64
 	// SpillEvery is the growth of delayed messages in memory that makes runs of them.
 	SpillEvery int64
+	// CompactionKeys is how many keys one pass of compaction takes.
+	CompactionKeys int
 	// NoCache makes every read of a segment go to the disk.
 	NoCache bool
 }
@@ -74,6 +76,9 @@ type Engine struct {
 	timers    timerHeap
 	alarm     *time.Timer
 	textTimer timer
+	// dirty is the streams to compact, and dirtied says that there are some.
+	dirty   []*stream
+	dirtied chan struct{}
 	// spilledAt is the least that the buffers of delayed messages have held since they were last spilled.
 	spilledAt int64
 	observers []Observer
@@ -104,7 +109,7 @@ func Open(dir disk.Dir, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.alarm = time.NewTimer(time.Hour)
+	e.alarm, e.dirtied = time.NewTimer(time.Hour), make(chan struct{}, 1)
 	e.closeOnce = sync.OnceValue(e.close)
 	ctx, stop := context.WithCancel(context.Background())
 	e.stop = stop
@@ -115,6 +120,7 @@ func Open(dir disk.Dir, options Options) (*Engine, error) {
 		return nil, errors.Join(err, e.Close())
 	}
 	e.background.Go(func() { e.runTimers(ctx) })
+	e.background.Go(func() { e.runCompaction(ctx) })
 	return e, nil
 }
 
@@ -138,6 +144,9 @@ func (tx *Tx) resume() error {
 			if p.reserved != (reservation{}) {
 				tx.emitSynced(s, &reservationSkipped{p})
 			}
+			if len(p.writers) > 0 {
+				tx.scheduleUpkeep(s, tx.now)
+			}
 			for l := range p.lanes {
 				for _, c := range l.owners {
 					if c != nil && c.transient {
@@ -152,9 +161,12 @@ func (tx *Tx) resume() error {
 		if s.expiresAt != 0 || s.options.MaxAge > 0 || s.idempotent.tracked > 0 || len(s.dedup.records) > 0 {
 			tx.scheduleUpkeep(s, tx.now)
 		}
-		if s.delays != nil {
+		if tx.noteDirty(s); s.delays != nil {
 			tx.scheduleDelays(s, tx.now)
 		}
+	}
+	for _, t := range tx.engine.state.transactors {
+		tx.watchTransactor(t)
 	}
 	tx.scheduleTextExpiry(tx.now)
 	return nil

@@ -34,6 +34,12 @@ var (
 	// reverse, or a name that a partition has.
 	ErrPartition = errors.New("wrong partition")
 
+	// The ways in which a batch or a transaction can be out of step.
+	ErrSequence        = errors.New("the producer's sequence number is out of order")
+	ErrFenced          = errors.New("the producer has been fenced off")
+	ErrUnknownProducer = errors.New("no producer has that transactional ID and producer ID")
+	ErrNoTransaction   = errors.New("no such transaction is open")
+
 	ErrIDTooSmall   = errors.New("the ID is not above the stream's last one")
 	ErrIDsExhausted = errors.New("the stream has used its last possible ID")
 	// The ways in which SetLastID can contradict the stream.
@@ -56,5 +62,15 @@ var (
 // let go of its lock, most often to fetch something. Return such an error to Do,
 // which calls again when the operation can get further.
 func IsRetry(err error) bool {
-	return err != nil && (errors.Is(err, segment.ErrCold) || errors.Is(err, errThrottled) || errors.Is(err, errAgain))
+	return err != nil && (errors.Is(err, segment.ErrCold) || errors.Is(err, errThrottled) || errors.Is(err, errAgain) || isChore(err))
+}
+
+// chore is a retry that first has Do run something without the lock.
+type chore struct{ do func() }
+
+func (*chore) Error() string { return "there is work to do outside the lock" }
+
+func isChore(err error) bool {
+	_, is := err.(*chore)
+	return is
 }

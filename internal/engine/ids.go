@@ -45,7 +45,7 @@ func (tx *Tx) SetLastID(key Key, id message.ID, options LastIDOptions) error {
 	if id.Less(p.maxDeletedID) {
 		return ErrIDBelowDeleted
 	}
-	newest, err := tx.newest(p)
+	newest, err := tx.lastBefore(p, p.log.Span().End)
 	if err != nil {
 		return err
 	}

@@ -135,15 +135,13 @@ func (tx *Tx) Partition(key Key) (info PartitionInfo, err error) {
 	}
 	m := &p.stream.idempotent
 	info = PartitionInfo{
-		Length: p.log.Live().Messages, Added: p.added, LastID: p.lastID, MaxDeletedID: p.maxDeletedID,
+		Length: p.length(), Added: p.added, LastID: p.lastID, MaxDeletedID: p.maxDeletedID,
 		Idempotency: IdempotencyInfo{m.IdempotencyOptions, len(m.producers), m.tracked, m.added, m.duplicates},
 	}
 	for range p.lanes {
 		info.Groups++
 	}
-	if info.Oldest, err = tx.oldest(p); err == nil {
-		info.Newest, err = tx.newest(p)
-	}
+	info.Oldest, info.Newest, err = tx.ends(p)
 	return info, err
 }
 

@@ -61,6 +61,8 @@ type lane struct {
 	pending      pending.Set
 	pendingBytes int64
 	turns        uint64
+	// commit is set for a group that reads by offset. It is never changed in place.
+	commit *Commit
 	// released orders the pending entries that have no owner.
 	released *turnOrder
 	// owned orders the others. It costs time on every delivery, so it is only

@@ -18,9 +18,14 @@ func (tx *Tx) Len(key Key) (int64, error) {
 	partitions, err := tx.openPartitions(key)
 	var n int64
 	for _, p := range partitions {
-		n += p.log.Live().Messages
+		n += p.length()
 	}
 	return n, err
+}
+
+// length leaves out what is not stable.
+func (p *partition) length() int64 {
+	return p.log.Live().Messages - p.log.LiveIn(segment.Span{Start: p.stable(), End: p.log.Span().End}).Messages
 }
 
 // LastID is the ID that a partition's next message has to be above.
@@ -47,7 +52,7 @@ func (tx *Tx) RangeBackward(key Key, first, last message.ID, limit int) (Selecti
 	var selection Selection
 	p, span, err := tx.openRange(key, first, last)
 	if err == nil && tx.mode != rehearsing && limit > 0 {
-		selection.SelectBackward(&p.log, tx.engine.store, span, limit)
+		selection.SelectBackward(&p.log, tx.engine.store, p.visible(span), limit)
 	}
 	return selection, err
 }
@@ -100,7 +105,7 @@ func (tx *Tx) seek(p *partition, start Start) (segment.Mark, error) {
 	case FromTime:
 		return p.log.SeekTime(&tx.loader, start.Time)
 	case FromLast:
-		return p.log.SeekPast(&tx.loader, segment.Mark{}, amount{Messages: p.log.Live().Messages - start.Count})
+		return p.log.SeekPast(&tx.loader, segment.Mark{}, amount{Messages: p.length() - start.Count})
 	}
 	return p.log.SeekOffset(&tx.loader, start.Offset)
 }
@@ -142,8 +147,8 @@ func (tx *Tx) locate(p *partition, id message.ID) (segment.Span, error) {
 	if err != nil {
 		return segment.Span{}, err
 	}
-	m, span, err := p.log.Get(&tx.loader, mark)
-	if err != nil || m.ID != id {
+	m, span, err := p.log.Peek(&tx.loader, mark)
+	if err != nil || m.ID != id || p.visible(span).Empty() {
 		return segment.Span{}, err
 	}
 	return span, nil
@@ -165,20 +170,21 @@ func (tx *Tx) locateAll(p *partition, ids []message.ID) (spans []segment.Span, e
 	return spans, err
 }
 
-// oldest is the first live message. Its ID is zero if there is none.
-func (tx *Tx) oldest(p *partition) (message.Stored, error) {
-	m, _, err := p.log.Get(&tx.loader, p.log.Span().Start)
-	return m, err
+// ends returns the first and the last stable message, or zeros if there are none.
+func (tx *Tx) ends(p *partition) (oldest, newest message.Stored, err error) {
+	if newest, err = tx.lastBefore(p, p.stable()); err != nil || newest.ID == (message.ID{}) {
+		return oldest, newest, err
+	}
+	if oldest, _, err = p.log.Get(&tx.loader, segment.Mark{}); err == nil {
+		newest, _, err = p.log.Get(&tx.loader, markAt(newest.Offset))
+	}
+	return oldest, newest, err
 }
 
-// newest is the last live message. Its ID is zero if there is none.
-func (tx *Tx) newest(p *partition) (message.Stored, error) {
-	return tx.lastBefore(p, p.log.Span().End)
-}
-
+// lastBefore is the last live message before a place, without its payload. Its ID is zero if there is none.
 func (tx *Tx) lastBefore(p *partition, end segment.Mark) (m message.Stored, err error) {
 	for run := range p.log.LiveSpansBackward(segment.Span{End: end}) {
-		m, _, err = p.log.Get(&tx.loader, segment.Mark{Offset: run.End.Offset - 1})
+		m, _, err = p.log.Peek(&tx.loader, markAt(run.End.Offset-1))
 		break
 	}
 	return m, err

@@ -54,7 +54,7 @@ func (tx *Tx) enforceMaxAge(p *partition) (message.Millis, error) {
 	if err != nil {
 		return 0, err
 	}
-	next, span, err := p.log.Get(&tx.loader, cut)
+	next, span, err := p.log.Peek(&tx.loader, cut)
 	if err != nil {
 		return 0, err
 	}

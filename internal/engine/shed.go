@@ -68,7 +68,7 @@ func (p *partition) unreadFrom(g *group) segment.Mark {
 func (tx *Tx) oldestWaiting(s *stream, g *group) (oldest *partition, through message.Millis, err error) {
 	first, through := message.Millis(math.MaxInt64-1), math.MaxInt64-1
 	for _, p := range s.partitions {
-		m, span, err := p.log.Get(&tx.loader, p.unreadFrom(g))
+		m, span, err := p.log.Peek(&tx.loader, p.unreadFrom(g))
 		if err != nil {
 			return nil, 0, err
 		}

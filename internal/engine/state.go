@@ -24,6 +24,12 @@ type state struct {
 	delaying map[*stream]struct{}
 	buffered int64
 
+	identity     uint64
+	lastProducer int64
+	transactors  map[string]*transactor
+	// heldCommits counts the open transactions that would move each group.
+	heldCommits map[commitPlace]int
+
 	blockSize  int
 	spillEvery int64
 	diskless   bool
@@ -77,6 +83,7 @@ type stream struct {
 	producers *waitList
 	// nextPartition spreads messages that have no key.
 	nextPartition int
+	dirty         bool
 }
 
 type partition struct {
@@ -89,6 +96,13 @@ type partition struct {
 	reserved reservation
 	// addressed covers the messages that are for one group only.
 	addressed offsetRange
+	// start is that of its Window, and compacted how far compaction has got.
+	start     message.Offset
+	compacted segment.Mark
+	times     timeIndex
+	// writers and open are by producer ID. open is the messages of open transactions.
+	writers map[int64]*writer
+	open    map[int64][]segment.Span
 
 	// lanesAhead means that some cursor may be past lastID, and has to skip new messages.
 	lanesAhead bool
@@ -107,6 +121,7 @@ type sequence struct {
 func newState(tuning Tuning) state {
 	return state{
 		namespaces: make(map[string]*namespace), streams: make(map[streamID]*stream),
+		transactors: make(map[string]*transactor), heldCommits: make(map[commitPlace]int),
 		textExpiries: newTextExpiries(), delaying: make(map[*stream]struct{}),
 		blockSize: cmp.Or(tuning.BlockSize, defaultBlockSize), spillEvery: cmp.Or(tuning.SpillEvery, spillEvery),
 	}
@@ -235,7 +250,7 @@ func (s *stream) logs(yield func(*partition) bool) {
 }
 
 func (p *partition) hasLiveFrom(at segment.Mark) bool {
-	return !p.log.FirstLive(segment.Span{Start: at, End: p.log.Span().End}).Empty()
+	return !p.log.FirstLive(segment.Span{Start: at, End: p.stable()}).Empty()
 }
 
 // markAt is enough of a mark for what goes by offsets alone.
@@ -270,11 +285,18 @@ const (
 	RemovedAcknowledged                // by retain unacked
 	RemovedDropped                     // by drop-oldest
 	RemovedRedriven                    // as dead letters that were sent back
+	RemovedAborted                     // with their transaction
+	RemovedCompacted                   // by retain latest
 	removalKinds
 )
 
 func (r Removal) String() string {
-	return [...]string{"deleted", "trimmed", "expired", "over-limit", "acknowledged", "overflow", "redriven"}[r]
+	return [...]string{"deleted", "trimmed", "expired", "over-limit", "acknowledged", "overflow", "redriven", "aborted", "compacted"}[r]
+}
+
+// givesUpOldest tells the reasons that take from the front from those that leave gaps.
+func (r Removal) givesUpOldest() bool {
+	return r != RemovedDeleted && r != RemovedRedriven && r != RemovedAborted && r != RemovedCompacted
 }
 
 // Removals counts removed messages by Removal.

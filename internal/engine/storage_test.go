@@ -151,7 +151,7 @@ func TestFailedJournalWriteIsFinal(t *testing.T) {
 		b.add("s", "kept")
 		waiter := make(chan error)
 		go func() {
-			waiter <- errorOf(b.Until(t.Context(), named("other"), Waiter{Try: func(*Tx) (bool, error) { return false, nil }}))
+			waiter <- errorOf(b.Until(t.Context(), Waiter{Try: func(*Tx) (bool, error) { return false, nil }}, named("other")))
 		}()
 		synctest.Wait()
 		d.SetFault(func(disktest.Op, string) error { return errInjected })
@@ -237,7 +237,7 @@ func TestBadOptionsChangeNothing(t *testing.T) {
 	b.add("t/1", "takes a partition's name")
 	before := b.info("s")
 	for options, want := range map[string]string{
-		"max-len 5 colour red": "colour", "max-len 0": "none", "max-age soon": "30s", "retain some": "all, unacked",
+		"max-len 5 colour red": "colour", "max-len 0": "none", "max-age soon": "30s", "retain some": "all, unacked, latest",
 		"partitions 1": "cannot fall", "partitions 10001": "10000", "max-bytes -1": "max-bytes",
 	} {
 		err := b.try(func(tx *Tx) error { return tx.Configure(named("s"), settings(options)) })

@@ -33,9 +33,10 @@ type Retain uint8
 const (
 	RetainAll Retain = iota
 	RetainUnacked
+	RetainLatest
 )
 
-func (Retain) words() []string  { return []string{"all", "unacked"} }
+func (Retain) words() []string  { return []string{"all", "unacked", "latest"} }
 func (r Retain) String() string { return r.words()[r] }
 
 // Type is what a key holds.
@@ -123,6 +124,14 @@ func (t Type) has(option string) bool {
 	return t == TypeStream || slices.Contains(listOptions, strings.ToLower(option))
 }
 
+// With returns the options as settings would change them, without checking them against a stream.
+func (o StreamOptions) With(settings []Setting) (StreamOptions, error) {
+	return streamOptionTable.with(o, settings)
+}
+
+// DefaultStreamOptions are those of a new stream.
+func DefaultStreamOptions() StreamOptions { return defaultOptions(TypeStream) }
+
 // Configure changes the options of a stream or a list, creating it if it is
 // missing. On an error nothing has changed.
 func (tx *Tx) Configure(key Key, settings []Setting) error {
@@ -175,7 +184,7 @@ func (tx *Tx) Configure(key Key, settings []Setting) error {
 		tx.removeSettled(p)
 		err = errors.Join(err, tx.enforceLimits(p))
 	}
-	if options.MaxAge > 0 || len(s.dedup.records) > 0 {
+	if tx.noteDirty(s); options.MaxAge > 0 || len(s.dedup.records) > 0 {
 		tx.scheduleUpkeep(s, tx.now)
 	}
 	return err

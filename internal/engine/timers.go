@@ -135,6 +135,7 @@ func (tx *Tx) upkeep(s *stream) error {
 	again(tx.expireIdempotent(s))
 	again(tx.expireDedup(s))
 	for _, p := range s.partitions {
+		again(tx.expireWriters(p))
 		tx.begin()
 		next, err := tx.enforceMaxAge(p)
 		if err != nil {

@@ -88,6 +88,8 @@ func (e *Engine) Do(ctx context.Context, decide func(*Tx) error) (journal.Positi
 			return depends, result.err
 		case ctx.Err() != nil:
 			return depends, ctx.Err()
+		case isChore(result.err):
+			result.err.(*chore).do()
 		case errors.Is(result.err, errAgain):
 			loader.Unpin()
 			runtime.Gosched() // or else the lock would be ours again before anyone woke
@@ -230,9 +232,7 @@ func (tx *Tx) apply(e effect) bool {
 		return false
 	}
 	if tx.engine.storage != nil {
-		kind := e.kind()
-		codec.Number(&tx.record.Codec, &kind)
-		e.code(&tx.record)
+		tx.record.effect(e)
 		tx.emitted = true
 	}
 	e.apply(&tx.engine.state)
@@ -245,6 +245,6 @@ func (tx *Tx) apply(e effect) bool {
 // selectMessages adds to a selection, which a rehearsal leaves empty.
 func (tx *Tx) selectMessages(into *segment.Selection, p *partition, span segment.Span, limit int) {
 	if tx.mode != rehearsing && limit > 0 {
-		into.Select(&p.log, tx.engine.store, span, limit)
+		into.Select(&p.log, tx.engine.store, p.visible(span), limit)
 	}
 }

@@ -94,7 +94,7 @@ func (tx *Tx) join(key Key, w *Waiter) *waitList {
 
 // Until is Do for a request that may have to wait: it repeats w.Try until that is
 // done or ctx ends. It sets w.Wake, and has no limit on waiting for room.
-func (e *Engine) Until(ctx context.Context, key Key, w Waiter) (journal.Position, error) {
+func (e *Engine) Until(ctx context.Context, w Waiter, keys ...Key) (journal.Position, error) {
 	var waiting *Waiter
 	var woken chan struct{}
 	position, err := e.Do(ctx, func(tx *Tx) error {
@@ -104,7 +104,7 @@ func (e *Engine) Until(ctx context.Context, key Key, w Waiter) (journal.Position
 		}
 		wake := make(chan struct{})
 		woken, waiting = wake, &Waiter{Try: w.Try, Class: w.Class, Name: w.Name, Wake: func() { close(wake) }}
-		tx.Wait([]Key{key}, waiting)
+		tx.Wait(keys, waiting)
 		return nil
 	})
 	if waiting == nil {

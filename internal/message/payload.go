@@ -8,6 +8,7 @@ import "encoding/binary"
 //	fields: count of pairs, then each name and value
 //	keyed:  count of headers, key, body, then each header's name and value
 //	plain:  the same without a key
+//	record: either of those two, with a string of notes after the count
 //
 // Counts are varints, and each string is a varint length and its bytes.
 type Payload []byte
@@ -16,6 +17,7 @@ const (
 	formFields = 1 + iota
 	formPlain
 	formKeyed
+	formRecord
 )
 
 // Header is a named value that travels with a message.
@@ -42,10 +44,15 @@ func AppendFields(buf []byte, namesAndValues [][]byte) []byte {
 
 // AppendParts encodes a key, a body and headers.
 func AppendParts(buf []byte, p *Parts) []byte {
+	form := byte(formKeyed)
 	if p.Key == nil {
-		buf = binary.AppendUvarint(append(buf, formPlain), uint64(len(p.Headers)))
-	} else {
-		buf = binary.AppendUvarint(append(buf, formKeyed), uint64(len(p.Headers)))
+		form = formPlain
+	}
+	return appendStrings(binary.AppendUvarint(append(buf, form), uint64(len(p.Headers))), p)
+}
+
+func appendStrings(buf []byte, p *Parts) []byte {
+	if p.Key != nil {
 		buf = appendString(buf, p.Key)
 	}
 	buf = appendString(buf, p.Body)
@@ -68,13 +75,19 @@ func appendString[S string | []byte](buf []byte, s S) []byte {
 	return append(binary.AppendUvarint(buf, uint64(len(s))), s...)
 }
 
-// open returns the form, the count and the strings that follow.
+// open returns the form, the count and the strings that follow. It takes a record for plain or keyed.
 func (p Payload) open() (form byte, count int, rest []byte) {
 	if len(p) == 0 {
 		return formFields, 0, nil
 	}
-	count, rest = cutLength(p[1:])
-	return p[0], count, rest
+	if count, rest = cutLength(p[1:]); p[0] != formRecord {
+		return p[0], count, rest
+	}
+	notes, rest := cutString(rest)
+	if len(notes) > 0 && notes[0]&noteKeyed != 0 {
+		return formKeyed, count, rest
+	}
+	return formPlain, count, rest
 }
 
 // cutLength reads a varint that cannot exceed the length of what follows it.

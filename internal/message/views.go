@@ -53,8 +53,12 @@ func (f *Fields) Next() (name, value []byte) {
 
 // Key is the message's key, or nil.
 func (p Payload) Key() []byte {
-	if len(p) > 0 && p[0] == formPlain {
+	switch form, _, rest := p.open(); form {
+	case formPlain:
 		return nil
+	case formKeyed:
+		key, _ := cutString(rest)
+		return key
 	}
 	for f := p.Fields(); f.Len() > 0; {
 		if name, value := f.Next(); string(name) == keyField {

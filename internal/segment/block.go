@@ -13,6 +13,7 @@ type Block struct {
 	start    Mark
 	entries  []entry
 	payloads []byte
+	packs    []pack
 }
 
 type entry struct {
@@ -44,8 +45,11 @@ func (b *Block) Mark(i int) Mark {
 	return Mark{b.start.Offset + message.Offset(i), b.start.Bytes + int64(b.position(i))}
 }
 
-// Payload is that of the ith message.
-func (b *Block) Payload(i int) message.Payload { return b.payloads[b.position(i):b.entries[i].end] }
+// payload is that of the ith message, unless that is in a pack.
+func (b *Block) payload(i int) message.Payload {
+	end := b.entries[i].end
+	return b.payloads[b.position(i):end:end]
+}
 
 // Time is that of the ith message.
 func (b *Block) Time(i int) message.Millis { return b.entries[i].time }
@@ -56,13 +60,9 @@ func (b *Block) Size(i int) uint32 { return b.entries[i].end - b.position(i) }
 // Span covers the ith message.
 func (b *Block) Span(i int) Span { return Span{b.Mark(i), b.Mark(i + 1)} }
 
-// Message is the ith message.
-func (b *Block) Message(i int) message.Stored {
-	e := &b.entries[i]
-	return message.Stored{
-		Offset: b.start.Offset + message.Offset(i), ID: e.id, Time: e.time,
-		Payload: b.payloads[b.position(i):e.end:e.end],
-	}
+// stored is the ith message, without its payload.
+func (b *Block) stored(i int) message.Stored {
+	return message.Stored{Offset: b.start.Offset + message.Offset(i), ID: b.entries[i].id, Time: b.entries[i].time}
 }
 
 func (b *Block) position(i int) uint32 {
@@ -85,8 +85,11 @@ func (b *Block) add(s stamp, payload []byte) {
 	b.entries = append(b.entries, entry{s, uint32(len(b.payloads))})
 }
 
-// addRun appends the messages [from, to) of another block.
+// addRun appends the messages [from, to) of another block, which must split no pack.
 func (b *Block) addRun(other *Block, from, to int) {
+	for p := other.packFrom(from); int(p.from) < to; p = other.packFrom(int(p.to)) {
+		b.packs = append(b.packs, pack{p.from + uint32(b.Len()-from), p.to + uint32(b.Len()-from)})
+	}
 	shift := uint32(len(b.payloads)) - other.position(from)
 	b.payloads = append(b.payloads, other.payloads[other.position(from):other.position(to)]...)
 	for _, e := range other.entries[from:to] {
@@ -97,7 +100,7 @@ func (b *Block) addRun(other *Block, from, to int) {
 func (b *Block) size() int { return len(b.payloads) + len(b.entries)*entrySize }
 
 func (b *Block) footprint() int64 {
-	return int64(cap(b.payloads) + cap(b.entries)*entrySize + int(unsafe.Sizeof(*b)))
+	return int64(cap(b.payloads) + cap(b.entries)*entrySize + cap(b.packs)*8 + int(unsafe.Sizeof(*b)))
 }
 
 func (b *Block) code(c *codec.Codec) {

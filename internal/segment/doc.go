@@ -1,6 +1,6 @@
 // Package segment keeps the messages of each partition: the newest in memory,
 // the rest in immutable files that many partitions share. It imports disk,
-// codec and message.
+// codec, message and batch.
 //
 // A Log does no I/O and has no lock; its owner serialises calls. What it needs
 // from a file it asks of a Loader, which can put the read off until the owner

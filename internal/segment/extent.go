@@ -73,6 +73,7 @@ func codeIndex(c *codec.Codec, index *[]blockRef, file FileID) {
 const (
 	formatBlock = 1 + iota
 	formatIndex
+	formatPackedBlock
 
 	envelopeHeaderSize = 5
 )
@@ -98,6 +99,10 @@ func (p *piece) code(c *codec.Codec, format byte, file FileID) {
 	switch format {
 	case formatBlock:
 		p.block.code(c)
+	case formatPackedBlock:
+		if p.block.code(c); c.Err() == nil {
+			p.block.codePacks(c)
+		}
 	case formatIndex:
 		codeIndex(c, &p.index, file)
 	default:
@@ -110,6 +115,8 @@ func (p *piece) appendEnvelope(buf []byte, file FileID, position int64) ([]byte,
 	start, format := len(buf), byte(formatBlock)
 	if p.index != nil {
 		format = formatIndex
+	} else if len(p.block.packs) > 0 {
+		format = formatPackedBlock
 	}
 	c := codec.Encoder(append(buf, 0, 0, 0, 0, format))
 	p.code(&c, format, file)

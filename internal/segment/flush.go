@@ -97,8 +97,13 @@ func (f *flush) chooseFiles(logs []*Log) (more bool) {
 // liveSize estimates what the live messages of e would take in a new file. It
 // errs high, so that a file which was just written never looks mostly dead.
 func (l *Log) liveSize(e *extent) int64 {
-	const perRun, perMessage = 128, 32
+	const perMessage = 32
 	var size int64
+	perRun := int64(128)
+	if l.packed {
+		// A live message keeps its whole batch, which may be all of a large block.
+		perRun = int64(e.size)
+	}
 	for run := range l.LiveSpans(e.Span) {
 		size += perRun + run.Amount().Bytes + run.Amount().Messages*perMessage
 	}
@@ -200,7 +205,5 @@ func (f *flush) move(l *Log, e *extent) bool {
 }
 
 func (f *flush) copyLive(l *Log, b *Block) {
-	for run := range l.LiveSpans(b.bounds().Span) {
-		f.writer.addRun(b, b.index(run.Start.Offset), b.index(run.End.Offset))
-	}
+	l.keptRuns(b, func(from, to int) { f.writer.addRun(b, from, to) })
 }

@@ -20,7 +20,8 @@ type Loader struct {
 	// uncached keeps a bulk copy from pushing readers' blocks out of the cache.
 	uncached bool
 
-	missing []place
+	unpacker unpacker
+	missing  []place
 	// held pins what LoadMissing read, or why it could not, so that the next try
 	// gets further whatever the cache does.
 	held          map[place]loaded

@@ -29,7 +29,9 @@ type Log struct {
 	// sealed means that a flush has the last hot block, so it must not grow.
 	sealed bool
 	// usual is what a new hot block gets room for: a little more than the last one held.
-	usual    Amount
+	usual Amount
+	// packed means that it has had a batch.
+	packed   bool
 	lastTime message.Millis
 	rewinds  []rewind
 }
@@ -69,21 +71,32 @@ func (l *Log) IndexFootprint() int64 {
 	return size
 }
 
-// Append copies a message to the end. A block takes no more once the next
-// message would bring it past blockSize.
-func (l *Log) Append(id message.ID, time message.Millis, payload []byte, blockSize int) {
+// blockFor returns the hot block that is to take size more bytes. A block takes no
+// more once that would bring it past blockSize.
+func (l *Log) blockFor(size, blockSize int) *Block {
 	n := len(l.hot)
 	if n == 0 || l.sealed || l.hot[n-1].endOffset() != l.span.End.Offset {
-		l.hot = append(l.hot, Block{l.span.End, make([]entry, 0, l.usual.Messages), make([]byte, 0, l.usual.Bytes)})
-		l.hotFootprint += l.hot[n].footprint()
-	} else if full := &l.hot[n-1]; full.size()+len(payload) > blockSize {
+		l.addHot(l.usual)
+	} else if full := &l.hot[n-1]; full.size()+size > blockSize {
 		// A busy partition will fill the next block too: spare it the regrowing.
-		room := min(len(full.payloads), blockSize)
-		l.hot = append(l.hot, Block{l.span.End, make([]entry, 0, full.Len()), make([]byte, 0, room)})
-		l.hotFootprint += l.hot[n].footprint()
+		l.addHot(Amount{int64(min(full.Len(), blockSize/entrySize)), int64(min(len(full.payloads), blockSize))})
 	}
 	l.sealed = false
-	b := &l.hot[len(l.hot)-1]
+	return &l.hot[len(l.hot)-1]
+}
+
+func (l *Log) addHot(room Amount) {
+	l.hot = append(l.hot, newBlock(l.span.End, room))
+	l.hotFootprint += l.hot[len(l.hot)-1].footprint()
+}
+
+func newBlock(start Mark, room Amount) Block {
+	return Block{start: start, entries: make([]entry, 0, room.Messages), payloads: make([]byte, 0, room.Bytes)}
+}
+
+// Append copies a message to the end.
+func (l *Log) Append(id message.ID, time message.Millis, payload []byte, blockSize int) {
+	b := l.blockFor(len(payload), blockSize)
 	before := b.footprint()
 	b.add(stamp{id, time}, payload)
 	l.hotFootprint += b.footprint() - before
@@ -227,11 +240,11 @@ func (l *Log) Compact() {
 			continue
 		}
 		l.hotFootprint -= b.footprint()
-		for run := range l.LiveSpans(b.bounds().Span) {
-			kept := Block{run.Start, make([]entry, 0, run.Amount().Messages), make([]byte, 0, run.Amount().Bytes)}
-			kept.addRun(b, b.index(run.Start.Offset), b.index(run.End.Offset))
+		l.keptRuns(b, func(from, to int) {
+			kept := newBlock(b.Mark(from), Span{b.Mark(from), b.Mark(to)}.Amount())
+			kept.addRun(b, from, to)
 			hot, l.hotFootprint = append(hot, kept), l.hotFootprint+kept.footprint()
-		}
+		})
 	}
 	l.hot = hot
 }
@@ -263,6 +276,7 @@ func (l *Log) Adopt(flushed *Log) {
 func (l *Log) Code(c *codec.Codec) {
 	l.span.Code(c, Mark{})
 	codec.Number(c, &l.lastTime)
+	c.Bool(&l.packed)
 	var holes []Span
 	if l.holes != nil {
 		holes = l.holes.Values()

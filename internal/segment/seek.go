@@ -166,16 +166,34 @@ func (l *Log) blockAt(loader *Loader, offset message.Offset) (*Block, Span, erro
 // Get returns the first live message at or after a place, and its span, which
 // is empty if there is none.
 func (l *Log) Get(loader *Loader, from Mark) (message.Stored, Span, error) {
+	b, i, err := l.find(loader, from)
+	if b == nil {
+		return message.Stored{}, Span{}, err
+	}
+	m := b.stored(i)
+	m.Payload, err = loader.Payload(b, i)
+	return m, b.Span(i), err
+}
+
+// Peek is Get without the payload, so it never has to decompress.
+func (l *Log) Peek(loader *Loader, from Mark) (message.Stored, Span, error) {
+	b, i, err := l.find(loader, from)
+	if b == nil {
+		return message.Stored{}, Span{}, err
+	}
+	return b.stored(i), b.Span(i), nil
+}
+
+func (l *Log) find(loader *Loader, from Mark) (*Block, int, error) {
 	run := l.FirstLive(Span{from, l.span.End})
 	if run.Empty() {
-		return message.Stored{}, Span{}, nil
+		return nil, 0, nil
 	}
 	b, _, err := l.blockAt(loader, run.Start.Offset)
 	if err != nil {
-		return message.Stored{}, Span{}, err
+		return nil, 0, err
 	}
-	i := b.index(run.Start.Offset)
-	return b.Message(i), b.Span(i), nil
+	return b, b.index(run.Start.Offset), nil
 }
 
 // Scan visits the live messages from a place on, as the runs [from, to) of

@@ -16,7 +16,8 @@ type Selection struct {
 	left     int
 	backward bool
 	// block holds the next message of parts[0] if that is cold and loaded.
-	block *Block
+	block    *Block
+	unpacker unpacker
 }
 
 // part is the offsets [from, to) of an extent, or else of a hot block.
@@ -73,13 +74,20 @@ func (s *Selection) add(l *Log, store *Store, from, to message.Offset) {
 func (s *Selection) Len() int { return s.left }
 
 // Next returns a message, and may read a file for it. Len must be positive.
-// After an error the same message is still next.
+// After a failed read the same message is still next.
 func (s *Selection) Next() (message.Stored, error) {
 	run, err := s.NextRun(1)
 	if err != nil {
 		return message.Stored{}, err
 	}
-	return run.Message(run.From), nil
+	return s.Message(run, run.From)
+}
+
+// Message is the one at an index of a run's block.
+func (s *Selection) Message(run Run, i int) (m message.Stored, err error) {
+	m = run.stored(i)
+	m.Payload, err = s.unpacker.payload(run.Block, i)
+	return m, err
 }
 
 // Run is the messages [From, To) of a block.
@@ -88,7 +96,7 @@ type Run struct {
 	From, To int
 }
 
-// Payloads is those of the run, side by side.
+// Payloads is those of a run that is not Packed, side by side.
 func (r Run) Payloads() []byte { return r.payloads[r.position(r.From):r.position(r.To)] }
 
 // NextRun is Next for up to limit neighbouring messages.
@@ -110,6 +118,9 @@ func (s *Selection) NextRun(limit int) (Run, error) {
 		}
 	}
 	n := min(limit, int(min(p.to, b.endOffset())-offset))
+	if len(b.packs) > 0 {
+		n = min(n, b.packBoundary(b.index(offset))-b.index(offset))
+	}
 	if s.backward {
 		p.to--
 	} else {

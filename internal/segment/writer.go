@@ -52,7 +52,7 @@ func (w *writer) addRun(b *Block, from, to int) {
 func (w *writer) endBlock() {
 	if b := &w.pending.block; b.Len() > 0 {
 		w.writeBlock(&w.pending)
-		b.entries, b.payloads = b.entries[:0], b.payloads[:0]
+		b.entries, b.payloads, b.packs = b.entries[:0], b.payloads[:0], b.packs[:0]
 	}
 }
 
