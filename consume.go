@@ -27,7 +27,7 @@ func (g *Group) Batches(ctx context.Context, size int) iter.Seq2[Batch, error] {
 		}
 	}
 	return consumed(ctx, g, func(c *consumer, ctx context.Context) (batch Batch, err error) {
-		if err = c.fetch(ctx, size); err == nil {
+		if err = c.fetch(ctx, size, false); err == nil {
 			batch, c.fetched = c.fetched, nil
 		}
 		return batch, err
@@ -66,6 +66,8 @@ type consumer struct {
 	// ahead is how many next fetches at once, and fetchedAt when it last did.
 	ahead     int
 	fetchedAt time.Time
+	// keptAlive means that something extends the leases of what it holds.
+	keptAlive bool
 	turn      int
 	parts     []fetchedPart
 }
@@ -90,7 +92,8 @@ func (g *Group) consume(ctx context.Context, use func(*consumer) error) (err err
 		return err
 	}
 	defer func() {
-		if left := c.leave(context.WithoutCancel(ctx)); err == nil {
+		// That the last acknowledgements are safe matters more than that the context ended.
+		if left := c.leave(context.WithoutCancel(ctx)); left != nil && (err == nil || err == ctx.Err()) {
 			err = left
 		}
 	}()
@@ -111,7 +114,7 @@ func (c *consumer) leave(ctx context.Context) error {
 func (c *consumer) giveBack() func(*engine.Tx) error {
 	unseen := c.fetched
 	c.fetched, c.ahead = nil, 0
-	return unseen.settler(c.group.stream.broker, release(engine.ReleaseOptions{Count: engine.CountUndone}))
+	return unseen.settler(c.group.stream.broker, untried())
 }
 
 // staleAfter is how long a message may lie fetched: others could be doing it, or its ack-wait running out.
@@ -137,7 +140,7 @@ func (c *consumer) next(ctx context.Context) (*Delivery, error) {
 		if c.ahead < maxAhead && time.Since(c.fetchedAt) < moment/2 {
 			c.ahead++
 		}
-		if err := c.fetch(ctx, c.ahead); err != nil {
+		if err := c.fetch(ctx, c.ahead, true); err != nil {
 			return nil, err
 		}
 		c.ahead, c.fetchedAt = len(c.fetched), time.Now()
@@ -148,11 +151,12 @@ func (c *consumer) next(ctx context.Context) (*Delivery, error) {
 }
 
 // fetch waits for messages and puts them in c.fetched, even if it then fails.
-func (c *consumer) fetch(ctx context.Context, limit int) error {
+// If ahead is set, only the first is wanted at once.
+func (c *consumer) fetch(ctx context.Context, limit int, ahead bool) error {
 	g, total := c.group, 0
 	c.parts = c.parts[:0]
 	err := g.stream.broker.commitWhen(ctx, g.stream.key, engine.Waiter{Class: c.class, Try: func(tx *engine.Tx) (done bool, err error) {
-		total, err = c.take(tx, limit)
+		total, err = c.take(tx, limit, ahead)
 		if total > 0 {
 			return true, nil // what stopped it will come up again
 		}
@@ -169,16 +173,24 @@ func (c *consumer) fetch(ctx context.Context, limit int) error {
 	return err
 }
 
-// take goes round the partitions, from after the one where it last stopped.
-func (c *consumer) take(tx *engine.Tx, limit int) (total int, err error) {
+// take goes round the partitions, from after the last one that had something.
+func (c *consumer) take(tx *engine.Tx, limit int, ahead bool) (total int, err error) {
 	const maxBytes = 8 << 20
+	// A message that lies fetched can use up an attempt, by a timeout or a crash. It must not be its last.
+	o := tx.GroupOptions(c.group.stream.key, c.group.name)
+	if ahead && (o.MaxDeliveries == 1 || o.AckWait > 0 && !c.keptAlive) {
+		limit = 1
+	}
+	oneRetry := ahead && o.MaxDeliveries > 0
 	layout, err := tx.Layout(c.group.stream.key)
-	for i := 0; i < layout.Count && total < limit && err == nil; i++ {
-		c.turn = (c.turn + 1) % layout.Count
-		part := fetchedPart{partition: layout.First + c.turn}
-		options := engine.DeliverOptions{Limit: limit - total, Bytes: maxBytes / int64(layout.Count), Released: true}
+	for i, last := 1, c.turn; i <= layout.Count && total < limit && err == nil; i++ {
+		part := fetchedPart{partition: layout.First + (last+i)%layout.Count}
+		options := engine.DeliverOptions{Limit: limit - total, Bytes: maxBytes / int64(layout.Count), Released: true, Patient: true, OneRetry: oneRetry}
 		if part.Delivery, err = tx.Deliver(layout.Stream.Partition(part.partition), c.who, options); part.Messages.Len() > 0 {
-			c.parts, total = append(c.parts, part), total+part.Messages.Len()
+			c.parts, total, c.turn = append(c.parts, part), total+part.Messages.Len(), part.partition-layout.First
+			if oneRetry {
+				break // or a retry from another partition would not come first
+			}
 		}
 	}
 	return total, err

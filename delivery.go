@@ -27,11 +27,12 @@ func (d *Delivery) Ack(ctx context.Context) error { return Batch{*d}.Ack(ctx) }
 func (d *Delivery) Nack(ctx context.Context) error { return Batch{*d}.Nack(ctx) }
 
 // Reject sends the message to the dead letters at once, with the cause in a header.
+// It fails with [ErrNotOwner] if this attempt is over already.
 func (d *Delivery) Reject(ctx context.Context, cause error) error {
-	return Batch{*d}.commit(ctx, failed(Permanent(cause)))
+	return Batch{*d}.commitHeld(ctx, failed(Permanent(cause)))
 }
 
-// Extend restarts the group's [AckWait]. It fails with [ErrNotOwner] if that has run out already.
+// Extend restarts the group's [AckWait]. It fails with [ErrNotOwner] if this attempt is over already.
 func (d *Delivery) Extend(ctx context.Context) error { return Batch{*d}.Extend(ctx) }
 
 // Permanent marks a handler's error as one that no retry can cure, so that the
@@ -53,24 +54,36 @@ func (b Batch) Nack(ctx context.Context) error { return b.commit(ctx, failed(nil
 
 // Extend restarts the group's [AckWait] for them all, or for those that the consumer still holds.
 func (b Batch) Extend(ctx context.Context) error {
-	lost := false
-	err := b.commit(ctx, func(tx *engine.Tx, key engine.Key, who engine.Consumer, ids []ID) error {
-		extended, err := tx.Extend(key, who, ids)
-		lost = lost || extended < len(ids)
+	return b.commitHeld(ctx, whileHeld(func(tx *engine.Tx, lot *lot) error {
+		_, err := tx.Extend(lot.key, lot.who, lot.ids)
 		return err
-	})
-	if err == nil && lost {
-		return ErrNotOwner
-	}
+	}))
+}
+
+// lot is deliveries of one consumer in one partition.
+type lot struct {
+	key      engine.Key
+	who      engine.Consumer
+	ids      []ID
+	attempts []int64
+}
+
+// settlement is something done to a lot.
+type settlement func(*engine.Tx, *lot) error
+
+func acknowledge(tx *engine.Tx, lot *lot) error {
+	_, err := tx.Ack(lot.key, lot.who.Group, lot.ids)
 	return err
 }
 
-// settlement is something done to deliveries of one consumer in one partition.
-type settlement func(tx *engine.Tx, key engine.Key, who engine.Consumer, ids []ID) error
-
-func acknowledge(tx *engine.Tx, key engine.Key, who engine.Consumer, ids []ID) error {
-	_, err := tx.Ack(key, who.Group, ids)
-	return err
+// whileHeld takes out of a lot the attempts that are over, so that a late worker cannot disturb the next.
+func whileHeld(settle settlement) settlement {
+	return func(tx *engine.Tx, lot *lot) (err error) {
+		if lot.ids, err = tx.Held(lot.key, lot.who, lot.ids, lot.attempts); err != nil {
+			return err
+		}
+		return settle(tx, lot)
+	}
 }
 
 func failed(cause error) settlement {
@@ -82,13 +95,27 @@ func failed(cause error) settlement {
 	return release(options)
 }
 
+func untried() settlement { return release(engine.ReleaseOptions{Count: engine.CountUndone}) }
+
 func release(options engine.ReleaseOptions) settlement {
-	return func(tx *engine.Tx, key engine.Key, who engine.Consumer, ids []ID) error {
-		options := options
-		options.Owner = who.Name
-		_, err := tx.Release(key, who.Group, ids, options)
+	return whileHeld(func(tx *engine.Tx, lot *lot) error {
+		_, err := tx.Release(lot.key, lot.who.Group, lot.ids, options)
 		return err
+	})
+}
+
+// commitHeld is commit that also reports any attempt that was over.
+func (b Batch) commitHeld(ctx context.Context, settle settlement) error {
+	lost := false
+	err := b.commit(ctx, func(tx *engine.Tx, lot *lot) error {
+		err := settle(tx, lot)
+		lost = lost || len(lot.ids) < len(lot.attempts)
+		return err
+	})
+	if err == nil && lost {
+		return ErrNotOwner
 	}
+	return err
 }
 
 var errNotDelivered = errors.New("the delivery did not come from this broker")
@@ -106,26 +133,21 @@ func (b Batch) commit(ctx context.Context, settle settlement) error {
 
 // settler gathers the IDs, so that the function it returns holds the lock briefly.
 func (b Batch) settler(broker *Broker, settle settlement) func(*engine.Tx) error {
-	type run struct {
-		consumer  *consumer
-		partition int
-		ids       []ID
-	}
-	var runs []run
-	ids := make([]ID, len(b))
+	var lots []lot
+	ids, attempts := make([]ID, len(b)), make([]int64, len(b))
 	for from, to := 0, 0; from < len(b); from = to {
 		first := &b[from]
 		if first.consumer == nil || first.consumer.group.stream.broker != broker {
 			return func(*engine.Tx) error { return errNotDelivered }
 		}
 		for ; to < len(b) && b[to].consumer == first.consumer && b[to].Partition == first.Partition; to++ {
-			ids[to] = b[to].ID
+			ids[to], attempts[to] = b[to].ID, b[to].Attempt
 		}
-		runs = append(runs, run{first.consumer, first.Partition, ids[from:to]})
+		lots = append(lots, lot{first.consumer.stream.Partition(first.Partition), first.consumer.who, ids[from:to], attempts[from:to]})
 	}
 	return func(tx *engine.Tx) error {
-		for _, r := range runs {
-			if err := settle(tx, r.consumer.stream.Partition(r.partition), r.consumer.who, r.ids); err != nil {
+		for i := range lots {
+			if err := settle(tx, &lots[i]); err != nil {
 				return err
 			}
 		}

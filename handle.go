@@ -36,6 +36,9 @@ func (g *Group) Handle(ctx context.Context, handler Handler, options ...HandleOp
 			option.apply(p)
 		}
 	}
+	if handler == nil {
+		return fmt.Errorf("%w: the handler is nil", ErrOption)
+	}
 	if p.workers < 1 {
 		return fmt.Errorf("%w: workers must be at least 1, not %d", ErrOption, p.workers)
 	}

@@ -28,9 +28,14 @@ type pool struct {
 
 	// finished tells the keeper that done is no longer empty.
 	finished chan struct{}
+	// acking is held from taking done until it is acknowledged, and guards spare.
+	acking   sync.Mutex
+	spare    Batch
 	mu       sync.Mutex
 	done     Batch
 	loggedAt time.Time
+	// failure is why something could not be settled.
+	failure error
 }
 
 func (p *pool) run(ctx context.Context, c *consumer) error {
@@ -40,6 +45,7 @@ func (p *pool) run(ctx context.Context, c *consumer) error {
 	p.taking, p.stop = context.WithCancelCause(ctx)
 	defer p.stop(nil)
 	p.consumer, p.turn, p.finished = c, make(chan struct{}, 1), make(chan struct{}, 1)
+	c.keptAlive = true
 	for range p.workers {
 		p.running.Go(p.work)
 	}
@@ -49,7 +55,9 @@ func (p *pool) run(ctx context.Context, c *consumer) error {
 		close(idle)
 	}()
 	p.keep(ctx, idle, abort)
-	if ctx.Err() != nil {
+	if p.failure != nil {
+		return p.failure
+	} else if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return context.Cause(p.taking)
@@ -58,7 +66,9 @@ func (p *pool) run(ctx context.Context, c *consumer) error {
 // work takes a message only when it is free to handle it.
 func (p *pool) work() {
 	for {
-		p.turn <- struct{}{}
+		if p.turn <- struct{}{}; len(p.consumer.fetched) == 0 {
+			p.acknowledgeDone() // so that the fetch's sync covers it
+		}
 		d, err := p.consumer.next(p.taking)
 		if <-p.turn; err != nil {
 			p.stop(err)
@@ -105,7 +115,11 @@ func (p *pool) log(d *Delivery, what string, details ...any) {
 
 func (p *pool) settle(d *Delivery, failure error) {
 	if failure != nil {
-		p.decide(Batch{*d}.settler(p.group.stream.broker, failed(failure)))
+		settle := failed(failure)
+		if p.working.Err() != nil {
+			settle = untried() // the pool cut it short
+		}
+		p.decide(Batch{*d}.settler(p.group.stream.broker, settle))
 		return
 	}
 	p.mu.Lock()
@@ -122,29 +136,36 @@ func (p *pool) settle(d *Delivery, failure error) {
 func (p *pool) decide(decide func(*engine.Tx) error) {
 	if _, err := p.group.stream.broker.engine.Do(context.WithoutCancel(p.working), decide); err != nil {
 		p.stop(err)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.failure = err
+	}
+}
+
+// acknowledgeDone passes over what a handler has settled for itself.
+func (p *pool) acknowledgeDone() {
+	broker := p.group.stream.broker
+	p.acking.Lock()
+	defer p.acking.Unlock()
+	p.mu.Lock()
+	done := p.done
+	p.done, p.spare = p.spare[:0], done
+	p.mu.Unlock()
+	if len(done) > 0 {
+		p.decide(done.settler(broker, whileHeld(acknowledge)))
 	}
 }
 
 // keep acknowledges in batches and extends leases until the workers are idle for good.
 func (p *pool) keep(ctx context.Context, idle <-chan struct{}, abort func()) {
 	broker := p.group.stream.broker
-	var spare Batch
-	acknowledgeDone := func() {
-		p.mu.Lock()
-		done := p.done
-		p.done = spare[:0]
-		p.mu.Unlock()
-		if spare = done; len(done) > 0 {
-			p.decide(done.settler(broker, acknowledge))
-		}
-	}
 	tick := time.NewTimer(0)
 	defer tick.Stop()
 	var drained <-chan time.Time
 	for taking, stopping := p.taking.Done(), broker.engine.Stopping(); ; {
 		select {
 		case <-p.finished:
-			acknowledgeDone()
+			p.acknowledgeDone()
 		case <-tick.C:
 			tick.Reset(p.keepAlive())
 		case <-taking:
@@ -157,7 +178,7 @@ func (p *pool) keep(ctx context.Context, idle <-chan struct{}, abort func()) {
 			stopping = nil
 			abort()
 		case <-idle:
-			acknowledgeDone()
+			p.acknowledgeDone()
 			return
 		}
 	}

@@ -49,8 +49,8 @@ func (t *Transaction) Commit(ctx context.Context) ([]Receipt, error) {
 	if err := cmp.Or(t.err, t.broker.engine.CheckBatchSize(len(t.publishes), size)); err != nil {
 		return nil, err
 	}
-	acknowledge := t.acks.settler(t.broker, func(tx *engine.Tx, key engine.Key, who engine.Consumer, ids []ID) error {
-		_, err := tx.AckOwned(key, who, ids)
+	acknowledge := t.acks.settler(t.broker, func(tx *engine.Tx, lot *lot) error {
+		_, err := tx.AckOwned(lot.key, lot.who, lot.ids)
 		return err
 	})
 	err := t.broker.commitWhen(ctx, engine.Key{}, engine.Waiter{Try: func(tx *engine.Tx) (bool, error) {

@@ -76,7 +76,7 @@ func (tx *Tx) Append(key Key, payload message.Payload, options *AppendOptions) (
 	var last message.ID
 	if s != nil && options.Delay == 0 {
 		if p == nil {
-			p = s.pick(payload)
+			p = s.pick(payload, 0)
 		}
 		last = p.lastID
 	}
@@ -85,7 +85,7 @@ func (tx *Tx) Append(key Key, payload message.Payload, options *AppendOptions) (
 		return result, err
 	}
 	one, adding := tx.scratch.payload[:], sized(len(payload))
-	if s == nil || s.options.bounded() || options.Delay != 0 || options.Dedup != "" {
+	if s == nil || s.options.bounded() || options.Delay != 0 || options.Dedup != "" || options.internal {
 		missing := s == nil
 		if s, err = tx.admitTo(key, s, adding, options, &result); s == nil {
 			return result, err
@@ -135,11 +135,18 @@ func (tx *Tx) admitTo(key Key, s *stream, adding amount, options *AppendOptions,
 	if err == nil && memory > 0 {
 		err = tx.needMemory(shareGrowth, memory)
 	}
-	if err = cmp.Or(err, tx.admit(adding)); err != nil {
+	if options.internal && tx.engine.storage == nil {
+		err = tx.needMemory(shareConsumers, adding.Bytes)
+	} else if err == nil {
+		err = tx.admit(adding)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if s == nil {
-		return tx.create(key, TypeStream)
+	if s == nil && options.internal {
+		return tx.create(key, TypeStream, shareConsumers)
+	} else if s == nil {
+		return tx.create(key, TypeStream, shareGrowth)
 	}
 	request := roomRequest{adding: adding, delayed: options.Delay != 0, precious: options.internal, internal: options.internal}
 	if verdict.Dropped, err = tx.needRoom(s, request); verdict.Dropped || err != nil {
@@ -244,7 +251,7 @@ func (s *stream) shareOut(only *partition, payloads []message.Payload, results [
 	var shares []partitionShare
 	indexes := make(map[*partition]int)
 	for i, payload := range payloads {
-		p := s.pick(payload)
+		p := s.pick(payload, i)
 		if _, seen := indexes[p]; !seen {
 			indexes[p], shares = len(shares), append(shares, partitionShare{partition: p, lanesAhead: p.lanesAhead})
 		}
@@ -255,12 +262,12 @@ func (s *stream) shareOut(only *partition, payloads []message.Payload, results [
 	return shares
 }
 
-func (s *stream) pick(payload message.Payload) *partition {
+// pick is for the message that will be appended after some others.
+func (s *stream) pick(payload message.Payload, after int) *partition {
 	if key := payload.Key(); key != nil {
 		return s.partitions[message.PartitionOf(key, len(s.partitions))]
 	}
-	s.nextPartition++
-	return s.partitions[(s.nextPartition-1)%len(s.partitions)]
+	return s.partitions[(s.nextPartition+after)%len(s.partitions)]
 }
 
 func (tx *Tx) append(p *partition, id message.ID, payloads []message.Payload) Appended {
@@ -271,7 +278,9 @@ func (tx *Tx) append(p *partition, id message.ID, payloads []message.Payload) Ap
 	}
 	e := &tx.scratch.appended
 	*e = appended{p, id, max(tx.now, p.log.LastTime()), payloads}
-	tx.emitAddition(s, e)
+	if tx.emitAddition(s, e) && len(s.partitions) > 1 {
+		s.nextPartition = (s.nextPartition + len(payloads)) % len(s.partitions)
+	}
 	e.payloads = nil
 	return result
 }

@@ -17,6 +17,7 @@ type plan struct {
 	rooms    []*roomPlan
 	byStream map[*stream]*roomPlan
 	created  map[Key]struct{}
+	acked    map[laneID]struct{}
 }
 
 // roomPlan is what an atomic step does to the backlog of a bounded stream.
@@ -25,11 +26,11 @@ type roomPlan struct {
 	adding amount
 	// freed is by group. A list has the nil group.
 	freed map[*group]amount
-	acked map[laneID]struct{}
-	// popped counts the elements taken from each end of a list.
-	popped [2]int
-	// void means that the step changes the stream too much for a plan. Its
-	// operations then find their room one by one.
+	// popped counts the elements taken from each end of a list, until the step has
+	// stirred it in some other way.
+	popped  [2]int
+	stirred bool
+	// void means that the step deletes the stream.
 	void bool
 	// dropping means that the additions do not fit and the policy is drop-new.
 	dropping bool
@@ -45,7 +46,7 @@ func (p *plan) room(s *stream) *roomPlan {
 		if p.byStream == nil {
 			p.byStream = make(map[*stream]*roomPlan)
 		}
-		p.byStream[s] = &roomPlan{stream: s, freed: make(map[*group]amount), acked: make(map[laneID]struct{})}
+		p.byStream[s] = &roomPlan{stream: s, freed: make(map[*group]amount)}
 		p.rooms = append(p.rooms, p.byStream[s])
 	}
 	return p.byStream[s]
@@ -99,10 +100,8 @@ func (tx *Tx) AllOrNone(operations func(note func(error))) error {
 	var failure error
 	run := func() {
 		operations(func(err error) {
-			if tx.mode != rehearsing {
+			if tx.Insist(err); tx.mode != rehearsing {
 				failure = cmp.Or(failure, err)
-			} else if err != nil && err != errRehearsed && !IsRetry(err) {
-				_ = tx.refuse(err)
 			}
 		})
 	}
@@ -110,6 +109,13 @@ func (tx *Tx) AllOrNone(operations func(note func(error))) error {
 		return err
 	}
 	return failure
+}
+
+// Insist makes an operation's failure in a rehearsal fail the whole step.
+func (tx *Tx) Insist(err error) {
+	if err != errRehearsed && !IsRetry(err) {
+		_ = tx.refuse(err)
+	}
 }
 
 func (tx *Tx) admitPlan() error {
@@ -144,22 +150,26 @@ func (tx *Tx) admitPlan() error {
 
 // planAck counts acknowledgements towards the room of a rehearsed step.
 func (tx *Tx) planAck(l *lane, ids []message.ID) {
-	if s := l.partition.stream; s.options.bounded() {
-		r := tx.planned.room(s)
-		for _, id := range ids {
-			if _, repeated := r.acked[laneID{l, id}]; repeated {
-				continue
-			}
-			if e := l.pending.Get(id); e != nil {
-				r.acked[laneID{l, id}], r.freed[l.group] = struct{}{}, r.freed[l.group].Plus(sized(int(e.Size)))
-			}
+	p := &tx.planned
+	if p.acked == nil {
+		p.acked = make(map[laneID]struct{})
+	}
+	for _, id := range ids {
+		e := l.pending.Get(id)
+		if _, repeated := p.acked[laneID{l, id}]; repeated || e == nil {
+			continue
+		}
+		p.acked[laneID{l, id}] = struct{}{}
+		if r := tx.rehearsedRoom(l.partition.stream); r != nil {
+			r.freed[l.group] = r.freed[l.group].Plus(sized(int(e.Size)))
 		}
 	}
 }
 
-// voidPlan follows a rehearsed change to a stream's options, groups or name.
-func (tx *Tx) voidPlan(s *stream) {
-	if tx.mode == rehearsing && s.options.bounded() {
-		tx.planned.room(s).void = true
+// rehearsedRoom is nil unless this is a rehearsal, and the stream is bounded.
+func (tx *Tx) rehearsedRoom(s *stream) *roomPlan {
+	if tx.mode != rehearsing || !s.options.bounded() {
+		return nil
 	}
+	return tx.planned.room(s)
 }

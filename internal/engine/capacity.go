@@ -77,9 +77,12 @@ type roomRequest struct {
 	delayed bool
 	// precious messages exist already, so they are refused where new ones would be dropped.
 	precious bool
-	// internal requests are the engine's own: they neither wait nor count as rejected.
+	// internal requests are the engine's own: they do not wait, count as rejected or push others out.
 	internal bool
 }
+
+// sheds reports whether older messages would make way for the request.
+func (r *roomRequest) sheds(s *stream) bool { return s.options.Overflow == DropOldest && !r.internal }
 
 // room is the least that any group could take, and the first that cannot take the request.
 func (s *stream) room(r *roomRequest) (least amount, over *backlog) {
@@ -87,7 +90,7 @@ func (s *stream) room(r *roomRequest) (least amount, over *backlog) {
 	least = bound
 	for b := range s.backlogs {
 		left := bound.Minus(b.total())
-		if s.options.Overflow == DropOldest {
+		if r.sheds(s) {
 			left = bound.Minus(b.committed)
 		}
 		left = amount{Messages: max(0, left.Messages), Bytes: max(0, left.Bytes)}.Plus(r.freed[b.group])
@@ -126,16 +129,17 @@ func (tx *Tx) needRoom(s *stream, r roomRequest) (drop bool, err error) {
 
 func (tx *Tx) findRoom(s *stream, r roomRequest) (drop bool, err error) {
 	o := &s.options
-	if !fits(r.adding, o.bound()) && len(r.freed) == 0 && !(r.whole && o.Overflow == DropNew) {
-		s.flow.rejected += r.adding.Messages
-		return false, fmt.Errorf("%w: %d messages of %d bytes are %w for %s ever to take", ErrFull, r.adding.Messages, r.adding.Bytes, ErrTooLarge, s.describeBound())
+	// A list's elements can be popped by the step that pushes them.
+	if !fits(r.adding, o.bound()) && (s.list == nil || len(r.freed) == 0) && (!r.whole || o.Overflow != DropNew) {
+		return false, s.reject(&r, fmt.Errorf("%w: %d messages of %d bytes are %w for %s ever to take",
+			ErrFull, r.adding.Messages, r.adding.Bytes, ErrTooLarge, s.describeBound()))
 	}
-	if o.Overflow == DropOldest && !r.delayed {
+	if r.sheds(s) && !r.delayed {
 		return false, tx.loadForShedding(s)
 	}
 	mayWait := o.Overflow == Block && tx.mode == separate && !r.internal && (!r.whole || tx.Patience.Forever)
 	// A step that frees room must not queue behind those who are waiting for it.
-	queued := mayWait && s.producers != nil && tx.turn != s && len(r.freed) == 0
+	queued := mayWait && tx.waitsAhead(s) && len(r.freed) == 0
 	if !queued && o.Overflow != DropOldest && fits(r.adding, s.headroom) {
 		s.headroom = s.headroom.Minus(r.adding)
 		return false, nil
@@ -150,12 +154,17 @@ func (tx *Tx) findRoom(s *stream, r roomRequest) (drop bool, err error) {
 	case o.Overflow == DropNew || o.Overflow == DropOldest:
 		return true, nil
 	case mayWait && tx.mayStillWait(o):
-		tx.full = s
+		tx.short = shortage{s, r.whole, len(r.freed) > 0}
 		return false, ErrMustWait
-	case !r.internal:
+	}
+	return false, s.reject(&r, fmt.Errorf("%w: %s", ErrFull, s.describeFull(over)))
+}
+
+func (s *stream) reject(r *roomRequest, err error) error {
+	if !r.internal {
 		s.flow.rejected += r.adding.Messages
 	}
-	return false, fmt.Errorf("%w: %s", ErrFull, s.describeFull(over))
+	return err
 }
 
 func (tx *Tx) mayStillWait(o *StreamOptions) bool {

@@ -40,6 +40,7 @@ func (v *view) code(c *coder) {
 	v.removed.code(c)
 	v.manifest.Code(&c.Codec)
 	for _, s := range codec.Slice(&c.Codec, &v.streams) {
+		c.breathe()
 		if c.wholeStream(s); c.Err() != nil {
 			return
 		}
@@ -52,6 +53,7 @@ func (v *view) code(c *coder) {
 	for _, texts := range v.texts {
 		texts.Scan(func(_ streamID, t *text) bool {
 			(&textSet{t}).code(c)
+			c.breathe()
 			return true
 		})
 	}
@@ -145,6 +147,7 @@ func (c *coder) wholeLane(g *group, p *partition, l *lane) {
 		previous := new(pending.Entry)
 		for e := range l.pending.From(message.ID{}) {
 			e.Code(&c.Codec, previous)
+			c.breathe()
 			previous = e
 		}
 		return
@@ -177,23 +180,29 @@ func (c *coder) wholeLane(g *group, p *partition, l *lane) {
 	c.state.chargePending(l)
 }
 
-func checkpointSum(body []byte) uint32 {
-	return crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli))
+func checkpointSum(sum uint32, more []byte) uint32 {
+	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), more)
 }
 
 // write replaces the checkpoint file atomically, and returns its size.
 func (v *view) write(dir disk.Dir) (int64, error) {
-	c := coder{Codec: codec.Encoder(make([]byte, checkpointHeaderSize, 64<<10))}
-	v.code(&c)
-	data := c.Buffer()
-	header := binary.LittleEndian.AppendUint32(append(data[:0], checkpointMagic...), checkpointVersion)
-	binary.LittleEndian.PutUint32(data[len(header):], checkpointSum(data[checkpointHeaderSize:]))
-
 	file, err := dir.Create(checkpointDraft)
 	if err != nil {
 		return 0, err
 	}
-	if _, err = file.WriteAt(data, 0); err == nil {
+	size, sum := int64(checkpointHeaderSize), uint32(0)
+	c := coder{Codec: codec.Encoder(make([]byte, 0, 64<<10)), sink: func(part []byte) {
+		if err == nil {
+			_, err = file.WriteAt(part, size)
+		}
+		size, sum = size+int64(len(part)), checkpointSum(sum, part)
+	}}
+	v.code(&c)
+	if c.sink(c.Buffer()); err == nil {
+		header := binary.LittleEndian.AppendUint32([]byte(checkpointMagic), checkpointVersion)
+		_, err = file.WriteAt(binary.LittleEndian.AppendUint32(header, sum), 0)
+	}
+	if err == nil {
 		err = segment.SyncError(file.Sync())
 	}
 	if err = errors.Join(err, file.Close()); err != nil {
@@ -204,7 +213,7 @@ func (v *view) write(dir disk.Dir) (int64, error) {
 	if err = dir.Rename(checkpointDraft, checkpointName); err == nil {
 		err = dir.Sync()
 	}
-	return int64(len(data)), segment.SyncError(err)
+	return size, segment.SyncError(err)
 }
 
 // readCheckpoint fills cp and the empty st, and reports whether there was a file.
@@ -241,7 +250,7 @@ func (cp *checkpoint) decode(data []byte, st *state) (position int, err error) {
 		return len(checkpointMagic), fmt.Errorf("format version %d is unknown; a later release may have written it", version)
 	}
 	body := data[checkpointHeaderSize:]
-	if binary.LittleEndian.Uint32(data[checkpointHeaderSize-4:]) != checkpointSum(body) {
+	if binary.LittleEndian.Uint32(data[checkpointHeaderSize-4:]) != checkpointSum(0, body) {
 		return checkpointHeaderSize, errors.New("checksum mismatch")
 	}
 	c := coder{Codec: codec.Decoder(body), state: st}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/internal/disk"
 	"github.com/sluice/sluice/internal/engine/pending"
 	"github.com/sluice/sluice/internal/message"
 )
@@ -28,7 +29,7 @@ func (f failure) String() string { return [...]string{"nack", "ack-wait", "rejec
 // a dead letter. It thus never falls due, and sorts after all that will.
 const doomedAt = message.Millis(math.MaxInt64 - 255)
 
-// The headers that a dead letter gains, in this order, and the one that a redriven message does.
+// The headers that a dead letter gains, in this order, and the two that a redriven message does.
 const (
 	headerStream    = "dead-stream"
 	headerPartition = "dead-partition"
@@ -38,6 +39,8 @@ const (
 	headerReason    = "dead-reason"
 	headerError     = "dead-error"
 	headerAddressee = "redriven-for"
+	// headerOffset tells a redriven message from a copy of one that a consumer has forwarded.
+	headerOffset = "redriven-offset"
 )
 
 // doom takes an entry out of circulation, and has it buried after the operation.
@@ -61,26 +64,35 @@ func (tx *Tx) doom(l *lane, e pending.Entry, cause failure, detail string) {
 // pending, and are tried again. Its only errors are retries.
 func (tx *Tx) bury(l *lane) error {
 	const perRound, retryAfter = 1024, 100
+	from, moved := turn{time: doomedAt}, false
 	for range perRound {
-		e := l.firstDoomed()
+		e := l.doomedFrom(from)
 		if e == nil || !tx.engine.state.hasLane(l) {
 			return nil
 		}
+		from = turn{time: e.Time, turn: e.Turn + 1}
 		err := tx.buryOne(l, *e)
-		if IsRetry(err) {
+		if moved = moved || err == nil; err == nil {
+			continue
+		} else if IsRetry(err) {
 			return err
 		}
-		if l.group.buryErr = err; err != nil {
-			tx.scheduleTending(l, tx.now+retryAfter)
+		l.group.buryErr = err
+		tx.scheduleTending(l, tx.now+retryAfter)
+		// These two are faults of the one letter, and need not hold up the next.
+		if !errors.Is(err, ErrTooLarge) && !errors.Is(err, disk.ErrDamaged) {
 			return nil
 		}
 	}
-	return errAgain
+	if moved {
+		return errAgain
+	}
+	return nil
 }
 
-func (l *lane) firstDoomed() (e *pending.Entry) {
+func (l *lane) doomedFrom(from turn) (e *pending.Entry) {
 	if l.releasedCount() > 0 {
-		l.released.Ascend(turn{time: doomedAt}, func(t turn) bool {
+		l.released.Ascend(from, func(t turn) bool {
 			e = l.pending.Get(t.id)
 			return false
 		})
@@ -207,7 +219,7 @@ func (tx *Tx) sendBack(dead *stream, letter message.Payload) error {
 	// No other group has it to read, or ever will.
 	private := p.isQueue() && len(p.stream.groups) == 1
 	if !private {
-		payload = payload.With(header(headerAddressee, group))
+		payload = payload.With(header(headerAddressee, group), header(headerOffset, fmt.Sprint(p.log.Span().End.Offset)))
 	}
 	added, err := tx.Append(key, payload, &AppendOptions{internal: true})
 	if err == nil && !private {
@@ -221,14 +233,15 @@ func (p *partition) addressee(offset message.Offset, payload message.Payload) []
 	if offset < p.addressed.next || offset >= p.addressed.end {
 		return nil
 	}
-	var name, value []byte
+	var before, name, value []byte
 	for fields := payload.Fields(); fields.Len() > 0; {
+		before = value
 		name, value = fields.Next()
 	}
-	if string(name) != headerAddressee {
+	if string(name) != headerOffset || string(value) != strconv.FormatUint(uint64(offset), 10) {
 		return nil
 	}
-	return value
+	return before
 }
 
 // addressed widens the range of offsets in which deliveries look for addressees.

@@ -78,6 +78,7 @@ func (r *dedupRecord) code(c *coder) {
 func (c *coder) dedup(s *stream) {
 	records := s.dedup.records
 	for i := range codec.Slice(&c.Codec, &records) {
+		c.breathe()
 		if records[i].code(c); c.Decoding() {
 			(&dedupRecorded{s, records[i]}).apply(c.state)
 		}

@@ -23,7 +23,7 @@ const (
 
 func checkDelay(delay time.Duration) error {
 	if delay < 0 || delay > MaxDelay {
-		return fmt.Errorf("%w: a delay must be from 0 to %s, not %v", ErrOption, units.FormatDuration(MaxDelay), delay)
+		return fmt.Errorf("%w: a delay must be from 0 to %s, not %v", ErrOption, units.FormatDuration(MaxDelay), units.FormatDuration(delay))
 	}
 	return nil
 }
@@ -52,9 +52,13 @@ func (tx *Tx) delay(s *stream, only *partition, payloads []message.Payload, dela
 
 func (tx *Tx) spill() {
 	st := &tx.engine.state
+	least := min(minRun, st.spillEvery)
+	if st.buffered > min(8*spillEvery, tx.engine.memory.limit/16) {
+		least = min(least, 2*runCost) // there are many streams, each with a few
+	}
 	for s := range st.delaying {
 		d := s.delays
-		if d.buffered < min(minRun, st.spillEvery) {
+		if d.buffered < least {
 			continue
 		}
 		// The run that ends closest before the buffer can take it, which keeps a constant delay in one run.
@@ -107,7 +111,7 @@ func (tx *Tx) releaseOne(s *stream, m *delayedMessage, from *delayEnded) error {
 	if m.partition > 0 {
 		p = s.partitions[min(m.partition, len(s.partitions))-1]
 	} else if len(s.partitions) > 1 {
-		p = s.pick(m.payload)
+		p = s.pick(m.payload, 0)
 	}
 	id, ok := clockID(p.lastID, tx.now)
 	if !ok {

@@ -26,6 +26,10 @@ type DeliverOptions struct {
 	// Released first takes the pending entries that have no owner and are due. A
 	// group with options always does so.
 	Released bool
+	// Patient finds nothing, and has the reader woken later, where memory is short.
+	Patient bool
+	// OneRetry takes no more than one of them.
+	OneRetry bool
 	// Claim takes those too, and then the ones whose owners have had them for MinIdle.
 	Claim   bool
 	MinIdle message.Millis
@@ -50,6 +54,9 @@ func (tx *Tx) Deliver(key Key, who Consumer, options DeliverOptions) (d Delivery
 	if err != nil {
 		return d, err
 	}
+	if s := l.partition.stream; tx.mode == atomically && tx.planned.byStream[s] != nil {
+		tx.shedNow(s) // what is handed over can no longer be dropped
+	}
 	options.Released = options.Released || l.group.managed
 	// Messages that keep failing take turns with new ones, which they would otherwise starve.
 	if l.hogged && !options.Claim && tx.mode != rehearsing {
@@ -59,8 +66,9 @@ func (tx *Tx) Deliver(key Key, who Consumer, options DeliverOptions) (d Delivery
 			return d, err
 		}
 	}
-	d, err = tx.deliver(l, c, options)
-	l.hogged = len(d.Pending) > 0 && len(d.Pending) == d.Messages.Len() && d.Pending[0].Deliveries > 1
+	if d, err = tx.deliver(l, c, options); tx.mode != rehearsing {
+		l.hogged = len(d.Pending) > 0 && len(d.Pending) == d.Messages.Len() && d.Pending[0].Deliveries > 1
+	}
 	return d, err
 }
 
@@ -68,6 +76,9 @@ func (tx *Tx) deliver(l *lane, c *consumer, options DeliverOptions) (d Delivery,
 	limit := amount{Messages: min(int64(options.Limit), MaxDeliveryCount, tx.allowedByRate(l)), Bytes: maxDeliveryBytes}
 	if options.Bytes > 0 {
 		limit.Bytes = min(limit.Bytes, options.Bytes)
+	}
+	if !options.Claim && !tx.hasTurn(l, c, limit.Messages > 0 && (options.NoAck || l.group.allowedInFlight() > 0)) {
+		return d, nil
 	}
 	if log := &l.partition.log; log.Cold() && (options.Claim || l.releasedCount() > 0) && !l.isChoosy() {
 		// Once pending entries have been handed over, it is too late to retry for new ones.
@@ -79,10 +90,16 @@ func (tx *Tx) deliver(l *lane, c *consumer, options DeliverOptions) (d Delivery,
 	if !options.NoAck {
 		limit.Messages = min(limit.Messages, inFlight)
 	}
+	if options.Released && tx.retriesCrowd(l.group) {
+		limit.Messages = 0
+	}
 	if !options.NoAck && tx.mode != rehearsing {
 		room := tx.room(shareDelivery) / pendingCost
 		if room <= 0 && again == 0 && l.waiting().Messages > 0 {
-			return d, tx.noMemory()
+			if !options.Patient {
+				return d, tx.noMemory()
+			}
+			tx.scheduleTending(l, tx.now+100)
 		}
 		limit.Messages = min(limit.Messages, room)
 	}
@@ -107,7 +124,7 @@ func (tx *Tx) deliverAgain(l *lane, c *consumer, options *DeliverOptions, limit 
 	take := func(t turn) bool {
 		e := l.pending.Get(t.id)
 		switch {
-		case limit.Messages <= 0 || limit.Bytes <= 0 || e.Owner == 0 && (t.time > tx.now || inFlight == 0):
+		case limit.Messages <= 0 || limit.Bytes <= 0 || options.OneRetry && len(again) > 0 || e.Owner == 0 && (t.time > tx.now || inFlight == 0):
 			return false
 		case !l.partition.log.IsLive(e.At.Offset):
 			if options.Released && e.Owner == 0 {
@@ -144,7 +161,7 @@ func (tx *Tx) deliverAgain(l *lane, c *consumer, options *DeliverOptions, limit 
 	}
 	tx.setPending(l, again, tx.now)
 	tx.loader.Direct = direct
-	return len(again), inFlight
+	return len(again), l.group.allowedInFlight()
 }
 
 func oneMore(deliveries int64) int64 { return min(deliveries, math.MaxInt64-1) + 1 }

@@ -160,6 +160,16 @@ func (st *state) replay(record []byte) error {
 type coder struct {
 	codec.Codec
 	state *state
+	// sink, if set, takes what is encoded whenever breathe finds much of it.
+	sink func([]byte)
+}
+
+// breathe keeps a large state from being in memory twice.
+func (c *coder) breathe() {
+	if c.sink != nil && len(c.Buffer()) >= 1<<20 {
+		c.sink(c.Buffer())
+		c.Codec = codec.Encoder(c.Buffer()[:0])
+	}
 }
 
 func number[T codec.Integer](c *coder, v *T) { codec.Number(&c.Codec, v) }

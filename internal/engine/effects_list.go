@@ -15,6 +15,7 @@ func (c *coder) list(s **stream) (length int) {
 func (c *coder) strings(all *[]string) {
 	for i := range codec.Slice(&c.Codec, all) {
 		c.String(&(*all)[i])
+		c.breathe()
 	}
 }
 

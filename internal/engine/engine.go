@@ -71,6 +71,7 @@ type Engine struct {
 	// charged is the state's part of the memory that is in use.
 	charged   int64
 	waitLists map[Key]*waitList
+	tickets   uint64
 	timers    timerHeap
 	alarm     *time.Timer
 	textTimer timer

@@ -43,7 +43,7 @@ func FuzzRecord(f *testing.F) {
 func FuzzCheckpoint(f *testing.F) {
 	decode := func(body []byte) error {
 		data := binary.LittleEndian.AppendUint32([]byte(checkpointMagic), checkpointVersion)
-		data = append(binary.LittleEndian.AppendUint32(data, checkpointSum(body)), body...)
+		data = append(binary.LittleEndian.AppendUint32(data, checkpointSum(0, body)), body...)
 		st, cp := newState(tiny().Tuning), checkpoint{manifest: segment.Manifest{}}
 		return errorOf(cp.decode(data, &st))
 	}

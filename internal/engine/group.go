@@ -76,7 +76,7 @@ func (tx *Tx) CreateGroup(key Key, name string, position GroupPosition, createSt
 		return err
 	}
 	if len(partitions) == 0 {
-		s, err := tx.create(key, TypeStream)
+		s, err := tx.create(key, TypeStream, shareGrowth)
 		if err != nil {
 			return err
 		}
@@ -87,7 +87,6 @@ func (tx *Tx) CreateGroup(key Key, name string, position GroupPosition, createSt
 		return err
 	}
 	for i, p := range lacking {
-		tx.voidPlan(p.stream)
 		tx.emitSynced(p.stream, &laneCreated{p, strings.Clone(name), cursors[i]})
 		tx.removeSettled(p)
 		tx.signal(p)
@@ -131,7 +130,6 @@ func (tx *Tx) MoveGroup(key Key, group string, position GroupPosition) error {
 		for i := range forgotten {
 			forgotten[i].left = amount{}
 		}
-		tx.voidPlan(l.partition.stream)
 		tx.setDeferrals(l, forgotten)
 		tx.moveLane(l, cursors[i])
 	}
@@ -148,7 +146,7 @@ func (tx *Tx) moveLane(l *lane, to cursor) {
 func (tx *Tx) DestroyGroup(key Key, group string) error {
 	lanes, err := tx.openLanes(key, group)
 	for _, l := range lanes {
-		if tx.voidPlan(l.partition.stream); tx.mode != rehearsing {
+		if tx.mode != rehearsing {
 			tx.engine.timers.cancel(&l.timer)
 		}
 		tx.emitSynced(l.partition.stream, &laneDestroyed{l})
@@ -210,11 +208,14 @@ func (tx *Tx) CreateConsumer(key Key, who Consumer) (created bool, err error) {
 }
 
 // DeleteConsumer removes a consumer, and counts its pending entries, which go
-// with it as if they had been acknowledged.
+// with it as if they had been acknowledged. A group with options releases them instead.
 func (tx *Tx) DeleteConsumer(key Key, who Consumer) (dropped int, err error) {
 	lanes, err := tx.openLanes(key, who.Group)
 	for _, l := range lanes {
-		if c := l.consumers[who.Name]; c != nil {
+		if c := l.consumers[who.Name]; c != nil && l.group.managed {
+			dropped += c.pending
+			tx.endConsumer(l, c)
+		} else if c != nil {
 			dropped += tx.ack(l, l.idsOf(c))
 			tx.emit(l.partition.stream, &consumerDeleted{l, c.owner})
 		}

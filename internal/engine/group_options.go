@@ -125,6 +125,15 @@ func (tx *Tx) ConfigureGroup(key Key, name string, settings []Setting) error {
 	return nil
 }
 
+// GroupOptions are zero for a missing group.
+func (tx *Tx) GroupOptions(key Key, name string) GroupOptions {
+	s, _, _ := tx.find(key)
+	if g := s.group(name); g != nil {
+		return g.options
+	}
+	return GroupOptions{}
+}
+
 func (tx *Tx) checkGroupOptions(key Key, g *group, o *GroupOptions) error {
 	switch {
 	case o.Longest != 0 && o.First == 0:

@@ -224,7 +224,7 @@ func (tx *Tx) GroupTotals(key Key, group string) (t GroupTotals, err error) {
 		t.Deferred += l.order.deferred().Messages
 		t.Pending += int64(l.pending.Len())
 		t.InFlight += int64(l.pending.Len() - l.releasedCount())
-		if l.firstDoomed() != nil {
+		if l.doomedFrom(turn{time: doomedAt}) != nil {
 			t.DeadLetterErr = g.buryErr
 		}
 	}

@@ -52,7 +52,7 @@ func (tx *Tx) namesChanged(s *stream) {
 	}
 }
 
-func (tx *Tx) create(key Key, kind Type) (*stream, error) {
+func (tx *Tx) create(key Key, kind Type, from share) (*stream, error) {
 	if err := checkName("stream", key.Name); err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (tx *Tx) create(key Key, kind Type) (*stream, error) {
 	if tx.mode == rehearsing && !tx.planned.create(key) {
 		return nil, errRehearsed
 	}
-	if err := tx.needMemory(shareGrowth, streamCost+partitionCost+int64(len(key.Name))); err != nil {
+	if err := tx.needMemory(from, streamCost+partitionCost+int64(len(key.Name))); err != nil {
 		return nil, err
 	}
 	st := &tx.engine.state
@@ -76,7 +76,10 @@ func (tx *Tx) create(key Key, kind Type) (*stream, error) {
 }
 
 func (tx *Tx) deleteStream(s *stream, reason Removal) {
-	if tx.voidPlan(s); tx.mode == rehearsing {
+	if r := tx.rehearsedRoom(s); r != nil {
+		r.void = true
+	}
+	if tx.mode == rehearsing {
 		return
 	}
 	tx.emitSynced(s, &streamDeleted{s, reason})
@@ -171,7 +174,6 @@ func (tx *Tx) Rename(from, to Key) error {
 	for i, p := range s.partitions {
 		old.partitions[i] = &partition{name: p.name}
 	}
-	tx.voidPlan(s)
 	tx.emitSynced(s, &streamRenamed{s, to.clone()})
 	tx.namesChanged(&old)
 	tx.namesChanged(s)

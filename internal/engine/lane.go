@@ -73,8 +73,8 @@ type lane struct {
 	// footprint includes pendingFootprint.
 	footprint, pendingFootprint int64
 
-	timer   timer
-	burying bool
+	timer           timer
+	burying, inLine bool
 	// hogged means that the last delivery was all messages that keep failing.
 	hogged bool
 	// lastError is for the dead letter of lastErrorOf.

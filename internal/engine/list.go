@@ -79,7 +79,7 @@ func (tx *Tx) Push(key Key, end End, elements []string, create bool) (Pushed, er
 		return Pushed{Dropped: drop}, err
 	}
 	if s == nil {
-		if s, err = tx.create(key, TypeList); err != nil {
+		if s, err = tx.create(key, TypeList, shareGrowth); err != nil {
 			return Pushed{}, err
 		}
 	}
@@ -144,7 +144,9 @@ func (tx *Tx) Pop(key Key, end End, count int, into []string) ([]string, error) 
 	if err != nil {
 		return into, err
 	}
-	tx.planPop(s, end, count)
+	if tx.planPop(s, end, count); tx.mode == rehearsing {
+		return into, nil
+	}
 	length := s.list.Len()
 	count = min(count, length)
 	for n := range count {
@@ -156,14 +158,14 @@ func (tx *Tx) Pop(key Key, end End, count int, into []string) ([]string, error) 
 }
 
 // planPop counts pops towards the room of a rehearsed step. Once the step has
-// pushed, which elements they will take is unknown, and so is their size.
+// stirred the list, which elements they will take is unknown, and so is their size.
 func (tx *Tx) planPop(s *stream, end End, count int) {
-	if tx.mode != rehearsing || !s.options.bounded() {
+	r, length := tx.rehearsedRoom(s), s.list.Len()
+	if r == nil {
 		return
 	}
-	r, length := tx.planned.room(s), s.list.Len()
 	for freed := r.freed[nil]; count > 0 && freed.Messages < int64(length)+r.adding.Messages; count-- {
-		if freed.Messages++; r.adding.Messages == 0 {
+		if freed.Messages++; !r.stirred && r.adding.Messages == 0 {
 			freed.Bytes += int64(len(s.list.At(end.nth(length, r.popped[end]))))
 			r.popped[end]++
 		}
@@ -189,9 +191,10 @@ func (tx *Tx) Move(from Key, fromEnd End, to Key, toEnd End) (element string, mo
 		if _, err := tx.needRoom(target, roomRequest{adding: sized(len(element)), precious: true}); err != nil {
 			return "", false, err
 		}
+		tx.planPop(source, fromEnd, 1)
 	}
 	if target == nil {
-		if target, err = tx.create(to, TypeList); err != nil {
+		if target, err = tx.create(to, TypeList, shareDelivery); err != nil {
 			return "", false, err
 		}
 	}
@@ -231,8 +234,7 @@ func (tx *Tx) DeleteElements(key Key, indexes []int) error {
 	s, err := tx.openList(key)
 	if err == nil && len(indexes) > 0 {
 		slices.Sort(indexes)
-		tx.emit(s, &listThinned{s, indexes})
-		tx.report(s, nil)
+		tx.changeList(s, &listThinned{s, indexes})
 		tx.deleteIfEmpty(s)
 	}
 	return err
@@ -242,10 +244,17 @@ func (tx *Tx) splice(s *stream, index, count int, with []string) {
 	if count > 0 || len(with) > 0 {
 		e := &tx.scratch.spliced
 		*e = listSpliced{s, index, count, with}
-		tx.emit(s, e)
+		tx.changeList(s, e)
 		*e = listSpliced{}
-		tx.report(s, nil)
 	}
+}
+
+func (tx *Tx) changeList(s *stream, e effect) {
+	if r := tx.rehearsedRoom(s); r != nil {
+		r.stirred = true
+	}
+	tx.emit(s, e)
+	tx.report(s, nil)
 }
 
 // deleteIfEmpty keeps a list that has options, or it would lose them whenever it drained.

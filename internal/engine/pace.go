@@ -10,8 +10,58 @@ import (
 type pace struct {
 	// emptyAt is when, in milliseconds, the group's bucket of deliveries was empty.
 	emptyAt float64
-	// starved means that max-in-flight has turned a reader away.
+	// starved means that the number of its pending entries has turned a reader away.
 	starved bool
+	// line is the lanes that have been turned away, which take turns. offeredAt is
+	// when another first made way for its head.
+	line      []refusal
+	offeredAt message.Millis
+}
+
+type refusal struct {
+	lane *lane
+	by   *consumer
+}
+
+// hasTurn keeps one partition from taking all that a group's limits allow.
+func (tx *Tx) hasTurn(l *lane, c *consumer, allowed bool) bool {
+	const grace = 20 // for the head's reader to come
+	g := l.group
+	if len(g.lanes) == 1 || g.options.Rate == 0 && g.options.MaxInFlight == 0 || tx.mode == rehearsing {
+		return true
+	}
+	for allowed && len(g.line) > 0 {
+		head := g.line[0]
+		if head.lane != l && (g.offeredAt == 0 || tx.now < g.offeredAt+grace) && (head.by.name == c.name || tx.hasReaders(head.lane.partition)) {
+			if g.offeredAt == 0 {
+				g.offeredAt = tx.now
+				tx.signal(head.lane.partition)
+			}
+			tx.scheduleTending(l, g.offeredAt+grace)
+			allowed = false
+			break
+		}
+		if head.lane.inLine, g.line, g.offeredAt = false, g.line[1:], 0; head.lane == l {
+			break
+		}
+	}
+	if !allowed && !l.inLine && (l.releasedCount() > 0 || l.waiting().Messages > 0) {
+		l.inLine, g.line = true, append(g.line, refusal{l, c})
+	}
+	return allowed
+}
+
+func (tx *Tx) hasReaders(p *partition) bool {
+	lists := tx.engine.waitLists
+	return lists[Key{Namespace: p.stream.key.Namespace, Name: p.name}] != nil || lists[p.stream.key] != nil
+}
+
+// retriesCrowd reports that a group has so many messages waiting for a retry that
+// it should take no new ones. An outage would otherwise fill the memory budget.
+func (tx *Tx) retriesCrowd(g *group) bool {
+	crowded := (g.pending.Messages-g.inFlight)*pendingCost > tx.engine.memory.limit/8
+	g.starved = g.starved || crowded
+	return crowded
 }
 
 // refill returns the milliseconds that one delivery takes to earn. An idle group

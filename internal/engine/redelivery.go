@@ -58,7 +58,7 @@ func (tx *Tx) release(l *lane, ids []message.ID, forced []segment.Span, options 
 	g := l.group
 	for i, id := range ids {
 		e, ok := l.entryOrForced(id, forced, i)
-		if !ok || options.Owner != "" && !l.ownedBy(&e, options.Owner) {
+		if !ok || e.Time >= doomedAt || options.Owner != "" && !l.ownedBy(&e, options.Owner) {
 			continue
 		}
 		released++
@@ -133,6 +133,21 @@ func (tx *Tx) Extend(key Key, who Consumer, ids []message.ID) (int, error) {
 	return len(extended), nil
 }
 
+// Held keeps, in place, those of ids that a consumer still holds from the given attempts.
+func (tx *Tx) Held(key Key, who Consumer, ids []message.ID, attempts []int64) ([]message.ID, error) {
+	l, err := tx.openLane(key, who.Group)
+	if err != nil || l.consumers[who.Name] == nil {
+		return nil, err
+	}
+	held, owner := ids[:0], l.consumers[who.Name].owner
+	for i, id := range ids {
+		if e := l.pending.Get(id); e != nil && e.Owner == owner && e.Deliveries == attempts[i] {
+			held = append(held, id)
+		}
+	}
+	return held, nil
+}
+
 // KeepAlive extends whatever a consumer has held for a third of the group's
 // ack-wait, in every partition. It returns that ack-wait, or 0 for none.
 func (tx *Tx) KeepAlive(key Key, who Consumer) (ackWait time.Duration, err error) {
@@ -159,7 +174,7 @@ func (tx *Tx) KeepAlive(key Key, who Consumer) (ackWait time.Duration, err error
 func (tx *Tx) AckOwned(key Key, who Consumer, ids []message.ID) (int, error) {
 	l, err := tx.openLane(key, who.Group)
 	for i := 0; i < len(ids) && err == nil; i++ {
-		err = l.checkOwner(ids[i], func(e *pending.Entry) bool { return l.ownedBy(e, who.Name) })
+		err = tx.checkOwner(l, ids[i], func(e *pending.Entry) bool { return l.ownedBy(e, who.Name) })
 	}
 	if err != nil {
 		return 0, tx.refuse(err)
@@ -173,7 +188,7 @@ func (tx *Tx) AckOwned(key Key, who Consumer, ids []message.ID) (int, error) {
 func (tx *Tx) GuardAck(key Key, likely Consumer, ids []message.ID) {
 	l, err := tx.openLane(key, likely.Group)
 	for i := 0; i < len(ids) && err == nil && l.group.managed; i++ {
-		err = tx.refuse(l.checkOwner(ids[i], func(e *pending.Entry) bool {
+		err = tx.refuse(tx.checkOwner(l, ids[i], func(e *pending.Entry) bool {
 			return likely.Name == "" || e.Deliveries < 2 || l.ownedBy(e, likely.Name)
 		}))
 	}
@@ -187,9 +202,10 @@ func (tx *Tx) refuse(err error) error {
 }
 
 // checkOwner allows an entry that nobody holds: whoever finishes it first wins.
-func (l *lane) checkOwner(id message.ID, ours func(*pending.Entry) bool) error {
+func (tx *Tx) checkOwner(l *lane, id message.ID, ours func(*pending.Entry) bool) error {
+	_, repeated := tx.planned.acked[laneID{l, id}]
 	switch e := l.pending.Get(id); {
-	case e == nil:
+	case e == nil || repeated && tx.mode == rehearsing:
 		return fmt.Errorf("%w: %v is not pending in group %.128q", ErrNotOwner, id, l.group.name)
 	case e.Owner != 0 && !ours(e):
 		return fmt.Errorf("%w: %v now belongs to consumer %.128q", ErrNotOwner, id, l.owners[e.Owner].name)

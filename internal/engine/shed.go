@@ -22,11 +22,15 @@ func (tx *Tx) loadForShedding(s *stream) error {
 // shed brings a drop-oldest stream back within its capacity: each group that is
 // over it skips its oldest waiting messages, and with no group they are removed.
 func (tx *Tx) shed(s *stream) {
-	if s.options.Overflow != DropOldest || !s.options.bounded() || s.list != nil || tx.mode == rehearsing {
-		return
-	}
-	if tx.mode == atomically {
+	if tx.mode == atomically && s.options.bounded() {
 		tx.planned.room(s) // for the end of the step, after its acknowledgements
+	} else {
+		tx.shedNow(s)
+	}
+}
+
+func (tx *Tx) shedNow(s *stream) {
+	if s.options.Overflow != DropOldest || !s.options.bounded() || s.list != nil || tx.mode == rehearsing {
 		return
 	}
 	tx.loader.Direct = true

@@ -148,7 +148,7 @@ func (tx *Tx) Configure(key Key, settings []Setting) error {
 		return err
 	}
 	if s == nil {
-		if s, err = tx.create(key, options.Type); err != nil {
+		if s, err = tx.create(key, options.Type, shareGrowth); err != nil {
 			return err
 		}
 	}
@@ -163,7 +163,6 @@ func (tx *Tx) Configure(key Key, settings []Setting) error {
 			return err
 		}
 	}
-	tx.voidPlan(s)
 	tx.emitSynced(s, &streamConfigured{s, options})
 	if options.Partitions != old.Partitions {
 		tx.namesChanged(s)

@@ -44,9 +44,9 @@ type Tx struct {
 	ready     []*waitList
 	served    []*Waiter
 	burying   []*lane
-	// full is the stream in which the last operation has to wait for room, and turn
-	// the one in which the waiter being tried is first in line.
-	full, turn *stream
+	// short is what the last operation has to wait for, and ticket that of the waiter being tried.
+	short  shortage
+	ticket uint64
 	// retry is when the operations that found nothing would find something, or 0.
 	retry message.Millis
 
@@ -135,7 +135,7 @@ func (e *Engine) attempt(loader *segment.Loader, decide func(*Tx) error) attempt
 func (e *Engine) transact(loader *segment.Loader, decide func(*Tx) error) attempted {
 	tx := &e.tx
 	tx.now, tx.loader, tx.mode, tx.direct = clock(), *loader, separate, loader.Direct
-	tx.retry, tx.full, tx.Patience = 0, nil, Patience{}
+	tx.retry, tx.short, tx.Patience = 0, shortage{}, Patience{}
 	tx.loader.ForgetMissing()
 	err := decide(tx)
 	*loader, tx.loader = tx.loader, segment.Loader{Store: e.store}
@@ -186,7 +186,7 @@ func (tx *Tx) begin() {
 	if tx.mode != separate {
 		return
 	}
-	tx.loader.Direct, tx.full = tx.direct, nil
+	tx.loader.Direct, tx.short.stream = tx.direct, nil
 	tx.loader.ForgetMissing()
 	if len(tx.record.Buffer()) > maxRecord {
 		tx.endRecord()

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"container/list"
 	"context"
 	"errors"
@@ -35,6 +36,18 @@ type Waiter struct {
 	patience Patience
 	places   []waitPlace
 	since    message.Millis
+	// ticket orders those that wait for room, over all streams.
+	ticket   uint64
+	shortage shortage
+}
+
+// shortage is the room that an operation has to wait for.
+type shortage struct {
+	stream *stream
+	// whole marks an atomic step, which keeps its place in every stream that it has found full.
+	whole bool
+	// frees means that it also makes room, and so need not wait for those ahead of it.
+	frees bool
 }
 
 type waitPlace struct {
@@ -48,6 +61,8 @@ type waitList struct {
 	full    *stream
 	waiters list.List // of *Waiter
 	classes map[string]int
+	// freeing means that some waiter has been one that frees room.
+	freeing bool
 	ready   bool
 	timer   timer
 }
@@ -56,24 +71,30 @@ type waitList struct {
 // ErrMustWait, or else found nothing in keys, which need not exist. The keys must
 // stay valid until the wait is over. After that w may be queued again.
 func (tx *Tx) Wait(keys []Key, w *Waiter) {
-	w.Position, w.Err, w.keys, w.patience = 0, nil, keys, tx.Patience
+	w.Position, w.Err, w.keys, w.patience, w.ticket = 0, nil, keys, tx.Patience, 0
 	tx.enqueue(w)
 }
 
 func (tx *Tx) enqueue(w *Waiter) {
-	if s := tx.full; s != nil {
-		s.producers = tx.join(Key{partition: -int(s.id)}, w)
-		s.producers.full, tx.full = s, nil
-		s.flow.waits++
-		if w.patience.Since == 0 {
-			w.patience.Since = tx.now
-		}
-	} else {
+	if len(w.places) == 0 {
+		w.since = tx.now
+	}
+	if w.shortage, tx.short = tx.short, (shortage{}); w.shortage.stream == nil {
+		w.ticket, w.patience.Since = 0, 0
 		for _, key := range w.keys {
 			tx.join(key.stream(), w)
 		}
+	} else {
+		if w.ticket == 0 {
+			tx.engine.tickets++
+			w.ticket, w.patience.Since = tx.engine.tickets, cmp.Or(w.patience.Since, tx.now)
+		}
+		s := w.shortage.stream
+		s.producers = tx.join(Key{partition: -int(s.id)}, w)
+		s.producers.full, s.producers.freeing = s, s.producers.freeing || w.shortage.frees
+		s.flow.waits++
 	}
-	if w.since = tx.now; len(w.places) > 0 {
+	if len(w.places) > 0 {
 		tx.scheduleRetry(w.places[0].list)
 	}
 }
@@ -85,11 +106,25 @@ func (tx *Tx) join(key Key, w *Waiter) *waitList {
 		l.key.partition, l.timer.fire = key.partition, func(tx *Tx) error { return tx.serve(l, true) }
 		tx.engine.waitLists[l.key] = l
 	}
-	if last := l.waiters.Back(); last == nil || last.Value.(*Waiter) != w {
-		w.places = append(w.places, waitPlace{l, l.waiters.PushBack(w)})
-		l.classes[w.Class]++
+	before := l.waiters.Back()
+	for before != nil && before.Value.(*Waiter).ticket > w.ticket {
+		before = before.Prev()
 	}
+	switch {
+	case before == nil:
+		w.places = append(w.places, waitPlace{l, l.waiters.PushFront(w)})
+	case before.Value.(*Waiter) == w:
+		return l
+	default:
+		w.places = append(w.places, waitPlace{l, l.waiters.InsertAfter(w, before)})
+	}
+	l.classes[w.Class]++
 	return l
+}
+
+// waitsAhead reports whether an earlier producer than this one is waiting for room.
+func (tx *Tx) waitsAhead(s *stream) bool {
+	return s.producers != nil && (tx.ticket == 0 || s.producers.waiters.Front().Value.(*Waiter).ticket < tx.ticket)
 }
 
 // Until is Do for a request that may have to wait: it repeats w.Try until that is
@@ -140,10 +175,13 @@ func (e *Engine) Cancel(w *Waiter) (queued bool) {
 }
 
 // Cancel is Engine.Cancel inside a transaction.
-func (tx *Tx) Cancel(w *Waiter) bool {
+func (tx *Tx) Cancel(w *Waiter) bool { return tx.leave(w, nil) }
+
+// leave is dequeue that gives the next producers their turn, except in a list that is being served.
+func (tx *Tx) leave(w *Waiter, serving *waitList) bool {
 	for _, place := range w.places {
-		if l := place.list; l.full != nil && l.waiters.Len() > 1 {
-			tx.signalList(l) // the next in line may need less room
+		if l := place.list; l.full != nil && l != serving && l.waiters.Len() > 1 {
+			tx.signalList(l)
 		}
 	}
 	return tx.dequeue(w)
@@ -248,29 +286,29 @@ func (tx *Tx) followUp() {
 // it is thorough, as it must be when some waiter's time has come, it also passes
 // over those that cannot do better than one before them.
 func (tx *Tx) serve(l *waitList, thorough bool) error {
-	defer func(patience Patience) { tx.Patience, tx.turn, tx.full = patience, nil, nil }(tx.Patience)
-	tx.turn = l.full
-	fruitless := make([]string, 0, 8)
-	for element := l.waiters.Front(); element != nil && len(fruitless) < len(l.classes); {
+	defer func(patience Patience) { tx.Patience, tx.ticket, tx.short = patience, 0, shortage{} }(tx.Patience)
+	fruitless, held := make([]string, 0, 8), false
+	for element := l.waiters.Front(); element != nil && len(fruitless) < len(l.classes) && (!held || l.freeing); {
 		w := element.Value.(*Waiter)
-		if element = element.Next(); slices.Contains(fruitless, w.Class) {
+		if element = element.Next(); slices.Contains(fruitless, w.Class) || held && !w.shortage.frees {
 			continue
 		}
-		tx.retry, tx.full, tx.Patience = 0, nil, w.patience
+		tx.retry, tx.short, tx.Patience, tx.ticket = 0, shortage{}, w.patience, w.ticket
 		switch done, err := w.Try(tx); {
 		case IsRetry(err):
 			return err
 		case !undecided(done, err):
-			tx.dequeue(w)
+			tx.leave(w, l)
 			w.Err, tx.served = err, append(tx.served, w)
-		case tx.full != l.full: // it now waits for something else
-			tx.dequeue(w)
+		case tx.short.stream != l.full && !tx.short.whole: // it now waits for something else
+			tx.leave(w, l)
 			tx.enqueue(w)
 		default:
-			if tx.scheduleRetry(l); l.full != nil && !thorough {
-				return nil
+			if tx.short.stream != l.full && tx.short.stream != w.shortage.stream {
+				tx.enqueue(w)
 			}
-			if tx.turn = nil; !thorough && w.Class != "" && len(fruitless) < cap(fruitless) {
+			tx.scheduleRetry(l)
+			if held = !thorough && l.full != nil; !thorough && w.Class != "" && len(fruitless) < cap(fruitless) {
 				fruitless = append(fruitless, w.Class)
 			}
 		}

@@ -18,6 +18,8 @@ type step struct {
 	act   action
 	reply reply
 	muted bool
+	// malformed is why it has no action, if its arguments were wrong.
+	malformed error
 }
 
 // push is a message that goes out ahead of the reply of step before.
@@ -37,8 +39,8 @@ type batch struct {
 	pushes  []push
 	// endsBatch is set by a command that changes how later ones are prepared.
 	endsBatch bool
-	// fullSince is when a step first found no room. All of them were here by then,
-	// so they share one block-timeout, and the client is answered before it resends.
+	// fullSince is when a step found no room, unless one has got some since. Once it
+	// times out the rest fail at once, so that the client is answered before it resends.
 	fullSince message.Millis
 
 	args     arguments
@@ -115,9 +117,8 @@ func (c *conn) prepareRequest(args arguments) {
 }
 
 func (c *conn) prepare(s *step) {
-	var err error
-	if s.act, err = s.cmd.prepare(c, s.args); err != nil {
-		s.act, s.reply = nil, errorReply(err)
+	if s.act, s.malformed = s.cmd.prepare(c, s.args); s.malformed != nil {
+		s.act, s.reply = nil, errorReply(s.malformed)
 	}
 }
 
@@ -204,6 +205,8 @@ func (c *conn) execute(tx *engine.Tx, s *step) (reply, error) {
 			return nil, err
 		}
 		outcome = errorReply(err)
+	} else if c.wait.blocked {
+		c.wait.succeeded = true
 	}
 	server.processed++
 	c.profile.commands++

@@ -165,9 +165,16 @@ func exec(c *conn, _ arguments) (action, error) {
 func (c *conn) rehearse(tx *engine.Tx, steps []step) {
 	database := c.profile.database
 	c.rehearsing = true
+	// Redis lets one command fail and the others run, which would acknowledge work that was not done.
+	strict := slices.ContainsFunc(steps, func(s step) bool { return s.cmd.flags&insists != 0 })
 	for i := range steps {
-		if s := &steps[i]; s.act != nil && s.cmd.flags&(write|readonly|rehearsed) != 0 {
-			_, _ = s.act(tx) // the engine notes what it would need; the result means nothing
+		s := &steps[i]
+		err := s.malformed
+		if s.act != nil && s.cmd.flags&(write|readonly|rehearsed) != 0 {
+			_, err = s.act(tx) // the engine notes what it would need
+		}
+		if strict {
+			tx.Insist(err)
 		}
 	}
 	c.rehearsing = false

@@ -24,8 +24,10 @@ func sluiceCommands() []*command {
 				summary: "Gives a group's options and counters.", prepare: groupGet},
 		}},
 		{name: "sluice.add", arity: -5, flags: write | denyOOM | fast, keys: firstArgument(), summary: "Appends a message later, or only once.", prepare: sluiceAdd},
-		{name: "sluice.ack", arity: -5, flags: write | fast, keys: firstArgument(),
+		{name: "sluice.ack", arity: -5, flags: write | fast | insists, keys: firstArgument(),
 			summary: "Acknowledges messages, unless they have gone to another consumer.", prepare: asConsumer((*engine.Tx).AckOwned)},
+		{name: "sluice.nack", arity: -5, flags: write | fast, keys: firstArgument(),
+			summary: "Fails the attempts at messages that a consumer holds.", prepare: asConsumer(nackOwned)},
 		{name: "sluice.extend", arity: -5, flags: write | fast, keys: firstArgument(),
 			summary: "Restarts the ack-wait of messages that a consumer holds.", prepare: asConsumer((*engine.Tx).Extend)},
 		{name: "sluice.redrive", arity: -2, flags: write | denyOOM | noMulti, keys: firstArgument(), summary: "Sends dead letters back to their groups.", prepare: redrive},
@@ -136,6 +138,10 @@ func asConsumer(operation func(*engine.Tx, engine.Key, engine.Consumer, []messag
 			return integer(count), err
 		}), err
 	}
+}
+
+func nackOwned(tx *engine.Tx, key engine.Key, who engine.Consumer, ids []message.ID) (int, error) {
+	return tx.Release(key, who.Group, ids, engine.ReleaseOptions{Owner: who.Name})
 }
 
 func redrive(c *conn, args arguments) (_ action, err error) {

@@ -58,6 +58,8 @@ const (
 	rehearsed
 	// whileSubscribed commands are those that a subscriber may send in RESP2.
 	whileSubscribed
+	// insists means that a transaction with this command runs only if none of its commands would fail.
+	insists
 )
 
 const flagNames = "write readonly denyoom admin blocking fast no_multi movablekeys"

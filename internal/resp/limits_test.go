@@ -240,3 +240,13 @@ func TestUnreadRepliesLeaveRoomForProducers(t *testing.T) {
 		producer.do("XADD log 2 n "+text(2<<20), "2-0")
 	})
 }
+
+func TestFullBrokerStillMoves(t *testing.T) {
+	c := smallBudget().start(t).connect()
+	for _, size := range []int{30000, 100} {
+		for got := ""; !strings.HasPrefix(got, "error"); got = c.next() {
+			c.send("RPUSH jobs " + strings.Repeat("x", size))
+		}
+	}
+	c.do("LMOVE jobs processing LEFT RIGHT", "xxx...")
+}

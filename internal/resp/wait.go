@@ -41,9 +41,9 @@ type wait struct {
 	until   time.Time
 	blocked bool
 	// producing means that it waits only for room.
-	producing bool
-	outcome   reply
-	over      atomic.Bool
+	producing, succeeded bool
+	outcome              reply
+	over                 atomic.Bool
 }
 
 func (w *wait) init(c *conn) {
@@ -58,7 +58,7 @@ func (w *wait) begin(tx *engine.Tx, s *step, err error) bool {
 	} else if !blocks {
 		return false
 	}
-	w.waiter.Class = b.class
+	w.waiter.Class, w.succeeded = b.class, false
 	w.step, w.until, w.blocked, w.outcome = s, time.Time{}, true, noReply
 	if b.timeout > 0 {
 		w.until = time.Now().Add(b.timeout)
@@ -141,7 +141,9 @@ func (c *conn) await() (err error) {
 		}
 	}
 	c.steps[c.decided].reply, w.outcome, c.waiting = w.outcome, nil, false
-	c.decided++
+	if c.decided++; w.succeeded {
+		c.fullSince = 0
+	}
 	c.answer(w.waiter.Position)
 	if w.waiter.Err != nil {
 		return asReplyError(w.waiter.Err)

@@ -36,7 +36,7 @@ func ParseDuration(text string) (time.Duration, error) {
 		d, err = time.Duration(days), nil
 	}
 	if err != nil || d < 0 || d%time.Millisecond != 0 {
-		return 0, fmt.Errorf("%.40q is not a duration such as 250ms, 30s or 7d", text)
+		return 0, fmt.Errorf("%.40q is not a duration in whole milliseconds, such as 250ms, 30s or 7d", text)
 	}
 	return d, nil
 }

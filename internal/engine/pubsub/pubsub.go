@@ -56,6 +56,9 @@ type Message struct {
 
 func (m *Message) cost() int64 { return 128 + int64(len(m.Contents)) }
 
+// deliveryCost allows for the spare room of a growing queue.
+const deliveryCost = 32
+
 // Delivery is a message for one subscription.
 type Delivery struct {
 	*Message
@@ -137,7 +140,7 @@ func (h *Hub) Leave(s *Subscriber) {
 
 // Take hands over what is waiting for a subscriber, in exchange for an empty slice to reuse.
 func (h *Hub) Take(s *Subscriber, empty []Delivery) (taken []Delivery) {
-	var freed int64
+	freed := int64(len(s.queue)) * deliveryCost
 	for _, d := range s.queue {
 		if d.holders--; d.holders == 0 {
 			freed += d.cost()
@@ -166,8 +169,16 @@ func (h *Hub) Publish(kind Kind, channel string, contents []byte) (int, error) {
 		return 0, nil
 	}
 	m := &Message{Contents: contents}
-	for !h.budget.TryCharge(m.cost()) {
-		if !h.evictSlowest() {
+	for {
+		m.holders = 0
+		for _, t := range topics {
+			m.holders += len(t.subscribers)
+		}
+		if m.holders == 0 {
+			return 0, nil
+		} else if h.budget.TryCharge(m.cost() + int64(m.holders)*deliveryCost) {
+			break
+		} else if !h.evictSlowest() {
 			return 0, ErrNoMemory
 		}
 	}
@@ -180,12 +191,8 @@ func (h *Hub) Publish(kind Kind, channel string, contents []byte) (int, error) {
 				laggards = append(laggards, s)
 			}
 		}
-		m.holders += len(t.subscribers)
 	}
 	count := m.holders
-	if count == 0 {
-		h.budget.Release(m.cost())
-	}
 	for _, s := range laggards {
 		if s.behind > 0 {
 			h.evict(s)
