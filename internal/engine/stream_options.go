@@ -157,7 +157,7 @@ func (tx *Tx) Configure(key Key, settings []Setting) error {
 		return err
 	}
 	if s == nil {
-		if s, err = tx.create(key, options.Type); err != nil {
+		if s, err = tx.create(key, options.Type, shareGrowth); err != nil {
 			return err
 		}
 	}
@@ -172,7 +172,6 @@ func (tx *Tx) Configure(key Key, settings []Setting) error {
 			return err
 		}
 	}
-	tx.voidPlan(s)
 	tx.emitSynced(s, &streamConfigured{s, options})
 	if options.Partitions != old.Partitions {
 		tx.namesChanged(s)
