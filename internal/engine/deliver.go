@@ -80,6 +80,11 @@ func (tx *Tx) deliver(l *lane, c *consumer, options DeliverOptions) (d Delivery,
 	if !options.Claim && !tx.hasTurn(l, c, limit.Messages > 0 && (options.NoAck || l.group.allowedInFlight() > 0)) {
 		return d, nil
 	}
+	defer func() {
+		if IsRetry(err) {
+			l.group.keepTurn(l, c)
+		}
+	}()
 	if log := &l.partition.log; log.Cold() && (options.Claim || l.releasedCount() > 0) && !l.isChoosy() {
 		// Once pending entries have been handed over, it is too late to retry for new ones.
 		if err := log.Scan(&tx.loader, l.next, limit, func(*segment.Block, int, int) bool { return true }); IsRetry(err) {

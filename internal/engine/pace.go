@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sluice/sluice/internal/message"
 )
@@ -49,6 +50,13 @@ func (tx *Tx) hasTurn(l *lane, c *consumer, allowed bool) bool {
 		l.inLine, g.line = true, append(g.line, refusal{l, c})
 	}
 	return allowed
+}
+
+// keepTurn gives a lane back the turn that it could not use yet.
+func (g *group) keepTurn(l *lane, c *consumer) {
+	if len(g.line) > 0 && !l.inLine {
+		l.inLine, g.line, g.offeredAt = true, slices.Insert(g.line, 0, refusal{l, c}), 0
+	}
 }
 
 func (tx *Tx) hasReaders(p *partition) bool {
