@@ -10,10 +10,9 @@ require (
 	golang.org/x/sys v0.51.0
 )
 
-require github.com/zeebo/xxh3 v1.2.1
-
 require (
-	github.com/klauspost/compress v1.21.0 // indirect
-	github.com/pierrec/lz4/v4 v4.2.1 // indirect
-	github.com/twmb/franz-go/pkg/kmsg v1.15.3 // indirect
+	github.com/klauspost/compress v1.21.0
+	github.com/pierrec/lz4/v4 v4.2.1
+	github.com/twmb/franz-go/pkg/kmsg v1.15.3
+	github.com/zeebo/xxh3 v1.2.1
 )

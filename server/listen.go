@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice"
@@ -14,7 +15,7 @@ var ErrInsecure = errors.New("other machines could connect, and there is no auth
 
 // listen returns no listener for an address that is off.
 func listen(flag, address string, insecure bool) (net.Listener, error) {
-	if address == Off {
+	if address == Off || address == "" {
 		return nil, nil
 	}
 	if strings.Trim(address, "0123456789") == "" {
@@ -32,4 +33,16 @@ func listen(flag, address string, insecure bool) (net.Listener, error) {
 		return nil, fmt.Errorf("%w; choose another address with --%s", err, flag)
 	}
 	return listener, nil
+}
+
+func parseAdvertised(address string) (host string, port int32, err error) {
+	if address == "" {
+		return "", 0, nil
+	}
+	host, portText, err := net.SplitHostPort(address)
+	number, wrongPort := strconv.ParseUint(portText, 10, 16)
+	if err != nil || wrongPort != nil || host == "" || number == 0 {
+		return "", 0, fmt.Errorf("%w: --kafka-advertise takes host:port, not %q", sluice.ErrOption, address)
+	}
+	return host, int32(number), nil
 }

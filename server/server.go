@@ -13,21 +13,33 @@ import (
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/kafka"
 	"github.com/sluice/sluice/internal/resp"
 	"github.com/sluice/sluice/internal/version"
 )
 
-// DefaultRESP is where Redis clients connect unless told otherwise.
-const DefaultRESP = "127.0.0.1:6379"
+// Where clients connect unless told otherwise.
+const (
+	DefaultRESP  = "127.0.0.1:6379"
+	DefaultKafka = "127.0.0.1:9092"
+)
 
 // Off, as an address, turns a protocol off.
 const Off = "off"
 
-// Options have the names and defaults of the flags of "sluice serve".
+// Options have the names of the flags of "sluice serve".
+//
+// An address is "host:port", a port on 127.0.0.1, or [Off]. Port 0 picks a free
+// one. If none is given, every protocol has its default; otherwise those that
+// are not given are off.
 type Options struct {
-	// RESP is the address for Redis clients: "host:port", a port on 127.0.0.1, or
-	// [Off]. Port 0 picks a free one. The default is [DefaultRESP].
+	// RESP is the address for Redis clients.
 	RESP string
+	// Kafka is the address for Kafka clients.
+	Kafka string
+	// KafkaAdvertise is the "host:port" that Kafka clients are told to use, where
+	// that differs from the address at which they reach the server, as behind NAT.
+	KafkaAdvertise string
 	// Insecure allows an address that other machines can reach. There is no
 	// authentication, so anyone who can connect can read and delete everything.
 	Insecure bool
@@ -35,11 +47,16 @@ type Options struct {
 	Logger *slog.Logger
 }
 
+type frontEnd interface {
+	Serve(net.Listener) error
+	Shutdown(context.Context) error
+}
+
 // Server is a set of running listeners.
 type Server struct {
-	resp     *resp.Server
-	respAddr string
-	running  sync.WaitGroup
+	frontEnds           []frontEnd
+	respAddr, kafkaAddr string
+	running             sync.WaitGroup
 
 	// done is closed once err is set.
 	done chan struct{}
@@ -49,20 +66,36 @@ type Server struct {
 
 // Start listens and serves in the background. Clients can connect when it returns.
 func Start(broker *sluice.Broker, options Options) (*Server, error) {
-	e := engine.Held(broker)
+	e, logger := engine.Held(broker), cmp.Or(options.Logger, slog.Default())
 	select {
 	case <-e.Stopping():
 		return nil, sluice.ErrClosed
 	default:
 	}
-	s := &Server{done: make(chan struct{})}
-	listener, err := listen("resp", cmp.Or(options.RESP, DefaultRESP), options.Insecure)
+	if options.RESP == "" && options.Kafka == "" {
+		options.RESP, options.Kafka = DefaultRESP, DefaultKafka
+	}
+	host, port, err := parseAdvertised(options.KafkaAdvertise)
 	if err != nil {
 		return nil, err
 	}
-	s.resp = resp.New(e, resp.Options{Logger: cmp.Or(options.Logger, slog.Default()), Version: version.String()})
-	if listener != nil {
-		s.serve(listener)
+	forRESP, err := listen("resp", options.RESP, options.Insecure)
+	if err != nil {
+		return nil, err
+	}
+	forKafka, err := listen("kafka", options.Kafka, options.Insecure)
+	if err != nil {
+		if forRESP != nil {
+			_ = forRESP.Close()
+		}
+		return nil, err
+	}
+	s := &Server{done: make(chan struct{})}
+	if forRESP != nil {
+		s.respAddr = s.serve(resp.New(e, resp.Options{Logger: logger, Version: version.String()}), forRESP)
+	}
+	if forKafka != nil {
+		s.kafkaAddr = s.serve(kafka.New(e, kafka.Options{Logger: logger, Host: host, Port: port}), forKafka)
 	}
 	s.running.Go(func() {
 		select {
@@ -74,17 +107,21 @@ func Start(broker *sluice.Broker, options Options) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) serve(listener net.Listener) {
-	s.respAddr = listener.Addr().String()
+func (s *Server) serve(f frontEnd, listener net.Listener) (address string) {
+	s.frontEnds = append(s.frontEnds, f)
 	s.running.Go(func() {
-		if err := s.resp.Serve(listener); err != nil {
+		if err := f.Serve(listener); err != nil {
 			s.finish(err)
 		}
 	})
+	return listener.Addr().String()
 }
 
 // RESPAddr is the "host:port" for Redis clients, or "" if that is off.
 func (s *Server) RESPAddr() string { return s.respAddr }
+
+// KafkaAddr is the "host:port" for Kafka clients, or "" if that is off.
+func (s *Server) KafkaAddr() string { return s.kafkaAddr }
 
 // Done is closed when a listener or the broker has failed, or Shutdown has begun.
 func (s *Server) Done() <-chan struct{} { return s.done }
@@ -101,7 +138,12 @@ func (s *Server) finish(err error) {
 // goroutine behind, and returns the failure that closed Done, if there was one.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.finish(nil)
-	err := s.resp.Shutdown(ctx)
+	errs := make([]error, len(s.frontEnds))
+	var stopping sync.WaitGroup
+	for i, f := range s.frontEnds {
+		stopping.Go(func() { errs[i] = f.Shutdown(ctx) })
+	}
+	stopping.Wait()
 	s.running.Wait()
-	return errors.Join(s.err, err)
+	return errors.Join(s.err, cmp.Or(errs...))
 }

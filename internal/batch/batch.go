@@ -100,7 +100,7 @@ func Check(data []byte, limit int) (Checked, error) {
 	case len(data) > atMagic && data[atMagic] < magic:
 		return Checked{}, ErrOldFormat
 	case len(data) < HeaderSize || data[atMagic] != magic || int64(be.Uint32(data[atLength:])) > int64(len(data)-atLeaderEpoch):
-		return Checked{}, fmt.Errorf("%w: it is cut short, or of an unknown format", ErrCorrupt)
+		return Checked{}, fmt.Errorf("%w: it is cut short, or of an unknown format", ErrInvalid)
 	case int(be.Uint32(data[atLength:])) < len(data)-atLeaderEpoch:
 		return Checked{}, fmt.Errorf("%w: a request takes one batch for each partition", ErrInvalid)
 	case be.Uint32(data[atChecksum:]) != checksum(data):

@@ -13,6 +13,7 @@ import (
 // run's context has ended, so a server that starts also shuts down.
 func run(t *testing.T, wantStatus int, want string, args ...string) {
 	t.Helper()
+	t.Setenv("SLUICE_KAFKA", "off")
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	var output strings.Builder

@@ -66,7 +66,9 @@ func (tx *Tx) Fetch(key Key, from message.Offset, bytes int64, uncommitted bool)
 	if f.Through = f.Stable; uncommitted {
 		f.Through = f.End
 	}
-	if live := p.log.Live(); from < f.Through && live.Messages > 0 {
+	if live := p.log.Live(); bytes <= 0 {
+		f.Through = 0
+	} else if from < f.Through && live.Messages > 0 {
 		each := max(1, live.Bytes/live.Messages)
 		limit := int(bytes/each) + slack
 		f.Messages.Select(&p.log, tx.engine.store, segment.Span{Start: markAt(from), End: markAt(f.Through)}, limit)

@@ -12,7 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/journal"
 	"github.com/sluice/sluice/internal/message"
-	"github.com/sluice/sluice/internal/resp/outbox"
+	"github.com/sluice/sluice/internal/outbox"
 	"github.com/sluice/sluice/internal/resp/wire"
 )
 

@@ -3,7 +3,7 @@ package resp
 import (
 	"io"
 
-	"github.com/sluice/sluice/internal/resp/outbox"
+	"github.com/sluice/sluice/internal/outbox"
 )
 
 const (

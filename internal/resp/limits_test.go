@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/engine"
-	"github.com/sluice/sluice/internal/resp/outbox"
+	"github.com/sluice/sluice/internal/outbox"
 )
 
 func text(size int) string { return strings.Repeat("x", size) }

@@ -213,4 +213,3 @@ func runRandomCommands(t *testing.T, seed uint64) {
 		fail("%d bytes stay charged", used)
 	}
 }
-

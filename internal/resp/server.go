@@ -3,8 +3,6 @@ package resp
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"net"
@@ -13,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice/sluice/internal/accept"
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/resp/wire"
 )
@@ -80,28 +79,7 @@ func (s *Server) Serve(l net.Listener) error {
 		return nil
 	}
 	defer s.running.Done()
-	var pause time.Duration
-	for {
-		nc, err := l.Accept()
-		var temporary interface{ Temporary() bool }
-		switch {
-		case err == nil:
-			pause = 0
-			s.admit(nc)
-		case s.isStopping():
-			return nil
-		case errors.As(err, &temporary) && temporary.Temporary():
-			// Most often the process is out of file descriptors until a client leaves.
-			pause = min(2*pause+5*time.Millisecond, time.Second)
-			s.opts.Logger.Warn("cannot accept a Redis client", "error", err, "retry_in", pause)
-			select {
-			case <-time.After(pause):
-			case <-s.stopping.Done():
-			}
-		default:
-			return fmt.Errorf("accept Redis clients on %s: %w", l.Addr(), err)
-		}
-	}
+	return accept.Loop(s.stopping, l, s.opts.Logger, s.admit)
 }
 
 func (s *Server) isStopping() bool { return s.stopping.Err() != nil }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/engine/pubsub"
-	"github.com/sluice/sluice/internal/resp/outbox"
+	"github.com/sluice/sluice/internal/outbox"
 )
 
 // subscriptions is a connection's part of pub/sub. Only its own goroutine changes

@@ -77,7 +77,7 @@ func FuzzEnvelope(f *testing.F) {
 		}
 		var payloads []byte
 		for i := range p.block.Len() {
-			payloads = append(payloads, p.block.payload(i).Payload...)
+			payloads = append(payloads, p.block.payload(i)...)
 		}
 		if !bytes.Equal(payloads, p.block.payloads) {
 			t.Errorf("messages hold %x of %x", payloads, p.block.payloads)

@@ -198,7 +198,9 @@ func (f *fixture) scan(l *Log, start Mark, limit Amount) (got []message.Stored, 
 		got = nil
 		return l.Scan(loader, start, limit, func(b *Block, from, to int) bool {
 			for i := from; i < to; i++ {
-				got = append(got, b.Message(i))
+				m := b.stored(i)
+				m.Payload = b.payload(i)
+				got = append(got, m)
 			}
 			return true
 		})

@@ -1,0 +1,22 @@
+package kafka
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/internal/engine"
+)
+
+func describeCluster(c *conn, r *kmsg.DescribeClusterRequest) (kmsg.Response, error) {
+	const brokers = 1
+	response := &kmsg.DescribeClusterResponse{EndpointType: brokers, ControllerID: brokerID, ClusterAuthorizedOperations: notAsked}
+	if r.Version > 0 && r.EndpointType != brokers {
+		response.ErrorCode, response.ErrorMessage = explain(refuse(codeMismatchedEndpointType, "this is a broker's address, and there are no controllers"))
+		return response, nil
+	}
+	host, port := c.address()
+	response.Brokers = []kmsg.DescribeClusterResponseBroker{{NodeID: brokerID, Host: host, Port: port}}
+	return response, c.do(func(tx *engine.Tx) error {
+		response.ClusterID = clusterID(tx)
+		return nil
+	})
+}

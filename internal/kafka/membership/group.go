@@ -1,0 +1,362 @@
+package membership
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
+
+type state uint8
+
+const (
+	stable     state = iota
+	preparing        // members are joining
+	completing       // the leader is working out the assignments
+)
+
+func (s state) String() string {
+	return [...]string{"Stable", "PreparingRebalance", "CompletingRebalance"}[s]
+}
+
+type group struct {
+	coordinator    *Coordinator
+	name           string
+	state          state
+	generation     int32
+	kind, protocol string
+	leader         *member
+	members        map[string]*member
+	instances      map[string]*member
+	// invited is the IDs that have been given out and not used yet.
+	invited map[string]*time.Timer
+	// deadline ends the current step of a rebalance.
+	deadline *time.Timer
+}
+
+type member struct {
+	id         string
+	request    Join
+	assignment []byte
+	// joined and synced are set while it waits for those answers.
+	joined    chan Joined
+	synced    chan Synced
+	heardAt   time.Time
+	timer     *time.Timer
+	footprint int
+}
+
+// after calls do under the lock.
+func (g *group) after(d time.Duration, do func()) *time.Timer {
+	return time.AfterFunc(d, func() {
+		g.coordinator.mu.Lock()
+		defer g.coordinator.mu.Unlock()
+		do()
+	})
+}
+
+func (m *member) touch() { m.heardAt = time.Now() }
+
+func (m *member) answerJoin(answer Joined) {
+	if m.touch(); m.joined != nil {
+		m.joined <- answer
+		m.joined = nil
+	}
+}
+
+func (m *member) answerSync(answer Synced) {
+	if m.touch(); m.synced != nil {
+		m.synced <- answer
+		m.synced = nil
+	}
+}
+
+func (m *member) metadata(protocol string) ([]byte, bool) {
+	i := slices.IndexFunc(m.request.Protocols, func(p Protocol) bool { return p.Name == protocol })
+	if i < 0 {
+		return nil, false
+	}
+	return m.request.Protocols[i].Metadata, true
+}
+
+func (g *group) charge(m *member) {
+	size := memberCost + len(m.id) + len(m.assignment)
+	for _, p := range m.request.Protocols {
+		size += len(p.Name) + len(p.Metadata)
+	}
+	g.coordinator.bytes += size - m.footprint
+	m.footprint = size
+}
+
+func (g *group) find(who *Identity) (*member, error) {
+	m := g.members[who.Member]
+	if who.Instance != nil {
+		if m = g.instances[*who.Instance]; m != nil && m.id != who.Member {
+			return nil, ErrFencedInstance
+		}
+	}
+	if m == nil {
+		return nil, ErrUnknownMember
+	}
+	return m, nil
+}
+
+// supported reports whether every member, but one, can use a protocol.
+func (g *group) supported(protocol string, except *member) bool {
+	for _, m := range g.members {
+		if _, has := m.metadata(protocol); !has && m != except {
+			return false
+		}
+	}
+	return true
+}
+
+func (g *group) accepts(j *Join, self *member) bool {
+	return j.Kind != "" && (len(g.members) == 0 || j.Kind == g.kind) &&
+		slices.ContainsFunc(j.Protocols, func(p Protocol) bool { return g.supported(p.Name, self) })
+}
+
+func (g *group) invite(id string, patience time.Duration) {
+	g.coordinator.bytes += memberCost + len(id)
+	g.invited[id] = g.after(patience, func() {
+		if g.invited[id] != nil {
+			g.uninvite(id)
+			g.proceed()
+		}
+	})
+}
+
+func (g *group) uninvite(id string) {
+	g.invited[id].Stop()
+	delete(g.invited, id)
+	g.coordinator.bytes -= memberCost + len(id)
+}
+
+func (g *group) add(id string, j *Join) *member {
+	m := &member{id: id, request: *j, heardAt: time.Now()}
+	if g.members[id], g.kind = m, j.Kind; j.Instance != nil {
+		g.instances[*j.Instance] = m
+	}
+	g.charge(m)
+	m.timer = g.after(j.Session, func() {
+		switch left := m.request.Session - time.Since(m.heardAt); {
+		case g.members[m.id] != m:
+		case m.joined != nil || m.synced != nil:
+			m.timer.Reset(m.request.Session)
+		case left > 0:
+			m.timer.Reset(left)
+		default:
+			g.expel(m)
+		}
+	})
+	return m
+}
+
+func (g *group) remove(m *member) { g.dismiss(m, ErrUnknownMember) }
+
+func (g *group) dismiss(m *member, why error) {
+	m.timer.Stop()
+	m.answerJoin(Joined{Err: why, Generation: -1, Member: m.id})
+	m.answerSync(Synced{Err: why})
+	if delete(g.members, m.id); m.request.Instance != nil {
+		delete(g.instances, *m.request.Instance)
+	}
+	if g.coordinator.bytes -= m.footprint; g.leader == m {
+		g.leader = nil
+	}
+}
+
+func (g *group) expel(m *member) {
+	g.remove(m)
+	g.rebalance()
+}
+
+func (g *group) forgetIfEmpty() {
+	if len(g.members) == 0 {
+		g.setDeadline(nil)
+		if g.state = stable; len(g.invited) == 0 && g.coordinator.groups[g.name] == g {
+			delete(g.coordinator.groups, g.name)
+		}
+	}
+}
+
+func (g *group) admit(id string, j *Join) <-chan Joined { return g.await(g.add(id, j)) }
+
+// await has a member take part in a rebalance.
+func (g *group) await(m *member) <-chan Joined {
+	m.answerJoin(Joined{Err: ErrRebalancing, Generation: -1, Member: m.id})
+	answer := make(chan Joined, 1)
+	m.joined = answer
+	g.rebalance()
+	return answer
+}
+
+func (g *group) rejoin(m *member, j *Join) <-chan Joined {
+	same := slices.EqualFunc(m.request.Protocols, j.Protocols, func(a, b Protocol) bool {
+		return a.Name == b.Name && bytes.Equal(a.Metadata, b.Metadata)
+	})
+	j.Instance = m.request.Instance
+	m.request = *j
+	m.touch()
+	// A leader joins again when it wants a rebalance, such as for new partitions.
+	if g.charge(m); same && (g.state == completing || g.state == stable && m != g.leader) {
+		return answered(g.outcomeFor(m))
+	}
+	return g.await(m)
+}
+
+// joinStatic lets a restarted instance take its old place with no rebalance.
+func (g *group) joinStatic(id string, j *Join) <-chan Joined {
+	old := g.instances[*j.Instance]
+	if old == nil {
+		return g.admit(id, j)
+	}
+	led := g.leader == old
+	g.dismiss(old, ErrFencedInstance)
+	m := g.add(id, j)
+	if m.assignment = old.assignment; led {
+		g.leader = m
+	}
+	if g.charge(m); g.state != stable || g.vote() != g.protocol {
+		return g.await(m)
+	}
+	outcome := g.outcomeFor(m)
+	if outcome.SkipAssignment = led && j.CanSkip; led && !j.CanSkip {
+		// It must not take itself for the leader, since its assignments would be ignored.
+		outcome.Leader, outcome.Members = old.id, nil
+	}
+	return answered(outcome)
+}
+
+// setDeadline calls expire when the most patient member's rebalance timeout has passed.
+func (g *group) setDeadline(expire func()) {
+	if g.deadline != nil {
+		g.deadline.Stop()
+	}
+	if g.deadline = nil; expire == nil {
+		return
+	}
+	var longest time.Duration
+	for _, m := range g.members {
+		longest = max(longest, m.request.Rebalance)
+	}
+	var timer *time.Timer
+	timer = g.after(longest, func() {
+		if g.deadline == timer {
+			expire()
+		}
+	})
+	g.deadline = timer
+}
+
+func (g *group) rebalance() {
+	if g.state != preparing {
+		for _, m := range g.members {
+			if m.synced != nil {
+				m.answerSync(Synced{Err: ErrRebalancing})
+			}
+		}
+		g.state = preparing
+		g.setDeadline(g.endJoining)
+	}
+	g.proceed()
+}
+
+// proceed ends the joining if nobody is missing.
+func (g *group) proceed() {
+	if g.forgetIfEmpty(); g.state != preparing || len(g.invited) > 0 {
+		return
+	}
+	for _, m := range g.members {
+		if m.joined == nil {
+			return
+		}
+	}
+	g.endJoining()
+}
+
+// endJoining goes on without those who are late. A static member stays until its session ends.
+func (g *group) endJoining() {
+	for _, m := range g.members {
+		if m.joined == nil && m.request.Instance == nil {
+			g.remove(m)
+		} else if m.joined != nil && (g.leader == nil || g.leader.joined == nil) {
+			g.leader = m
+		}
+	}
+	if g.leader == nil || g.leader.joined == nil {
+		g.setDeadline(g.endJoining)
+		g.forgetIfEmpty()
+		return
+	}
+	g.generation++
+	g.state, g.protocol = completing, g.vote()
+	for _, m := range g.members {
+		if m.assignment = nil; m.joined != nil {
+			m.answerJoin(g.outcomeFor(m))
+		}
+	}
+	g.setDeadline(func() {
+		for _, m := range g.members {
+			if m.synced == nil {
+				g.remove(m)
+			}
+		}
+		g.rebalance()
+	})
+}
+
+// vote picks the protocol that most members prefer, of those that all can use.
+func (g *group) vote() (winner string) {
+	usable, votes := map[string]bool{}, map[string]int{}
+	for _, m := range g.members {
+		for _, p := range m.request.Protocols {
+			if _, known := usable[p.Name]; !known {
+				usable[p.Name] = g.supported(p.Name, nil)
+			}
+			if usable[p.Name] {
+				votes[p.Name]++
+				break
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(votes)) {
+		if votes[name] > votes[winner] {
+			winner = name
+		}
+	}
+	return winner
+}
+
+func (g *group) outcomeFor(m *member) Joined {
+	outcome := Joined{Generation: g.generation, Kind: g.kind, Protocol: g.protocol, Leader: g.leader.id, Member: m.id}
+	if m == g.leader {
+		outcome.Members = g.describeMembers()
+	}
+	return outcome
+}
+
+func (g *group) describeMembers() (all []Member) {
+	for _, m := range g.members {
+		metadata, _ := m.metadata(g.protocol)
+		all = append(all, Member{m.id, m.request.Client, m.request.Host, m.request.Instance, metadata, m.assignment})
+	}
+	slices.SortFunc(all, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
+	return all
+}
+
+func (g *group) assign(assignments map[string][]byte) {
+	g.state = stable
+	g.setDeadline(nil)
+	for _, m := range g.members {
+		m.assignment = assignments[m.id]
+		if g.charge(m); m.synced != nil {
+			m.answerSync(g.assignmentOf(m))
+		}
+	}
+}
+
+func (g *group) assignmentOf(m *member) Synced {
+	return Synced{Kind: g.kind, Protocol: g.protocol, Assignment: m.assignment}
+}

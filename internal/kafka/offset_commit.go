@@ -1,0 +1,53 @@
+package kafka
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/kafka/membership"
+)
+
+// committing is one partition's part of a commit.
+type committing struct {
+	key      engine.Key
+	offset   int64
+	metadata *string
+	code     *int16
+}
+
+func offsetCommit(c *conn, r *kmsg.OffsetCommitRequest) (kmsg.Response, error) {
+	response := new(kmsg.OffsetCommitResponse)
+	var parts []committing
+	for _, topic := range r.Topics {
+		answers := make([]kmsg.OffsetCommitResponseTopicPartition, len(topic.Partitions))
+		for i, p := range topic.Partitions {
+			answers[i].Partition = p.Partition
+			parts = append(parts, committing{partitionKey(topic.Topic, p.Partition), p.Offset, p.Metadata, &answers[i].ErrorCode})
+		}
+		response.Topics = append(response.Topics, kmsg.OffsetCommitResponseTopic{Topic: topic.Topic, Partitions: answers})
+	}
+	who := membership.Identity{Group: r.Group, Member: r.MemberID, Instance: r.InstanceID, Generation: r.Generation}
+	return response, c.commit(&who, false, parts, (*engine.Tx).CommitOffset)
+}
+
+// commit checks the member under the engine's lock, so that no commit lands after its successor's.
+func (c *conn) commit(who *membership.Identity, transactional bool, parts []committing, store func(*engine.Tx, engine.Key, string, engine.Commit) error) error {
+	const maxMetadata = 4096
+	group := groupPrefix + who.Group
+	return c.each(len(parts), func(tx *engine.Tx, i int) error {
+		commit := engine.Commit{Offset: parts[i].offset}
+		if parts[i].metadata != nil {
+			commit.Metadata = *parts[i].metadata
+		}
+		if _, err := tx.Window(parts[i].key); err != nil {
+			return err
+		}
+		if err := c.groups.MayCommit(who, transactional); err != nil {
+			return err
+		}
+		if len(commit.Metadata) > maxMetadata {
+			return refuse(codeMetadataTooLarge, "metadata is over %d bytes", maxMetadata)
+		}
+		return store(tx, parts[i].key, group, commit)
+	}, func(i int, err error) { *parts[i].code = codeOf(err) })
+}

@@ -1,0 +1,45 @@
+package kafka
+
+import (
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/internal/engine"
+)
+
+func offsetDelete(c *conn, r *kmsg.OffsetDeleteRequest) (kmsg.Response, error) {
+	stored, err := c.storedGroups()
+	d, found := c.describeGroup(r.Group, stored)
+	if !found {
+		return &kmsg.OffsetDeleteResponse{ErrorCode: codeGroupNotFound}, err
+	} else if d.Kind != consumerKind {
+		return &kmsg.OffsetDeleteResponse{ErrorCode: codeNonEmptyGroup}, err
+	}
+	subscribed := map[string]bool{}
+	for _, m := range d.Members {
+		var subscription kmsg.ConsumerMemberMetadata
+		_ = subscription.ReadFrom(m.Metadata) // the topics come first, so they are there if anything is
+		for _, topic := range subscription.Topics {
+			subscribed[topic] = true
+		}
+	}
+	response := new(kmsg.OffsetDeleteResponse)
+	return response, c.do(func(tx *engine.Tx) error {
+		for _, topic := range r.Topics {
+			answer := kmsg.OffsetDeleteResponseTopic{Topic: topic.Topic}
+			for _, p := range topic.Partitions {
+				code := codeGroupSubscribedToTopic
+				if !subscribed[topic.Topic] {
+					err := tx.DestroyGroup(partitionKey(topic.Topic, p.Partition), groupPrefix+r.Group)
+					if code = codeOf(err); errors.Is(err, engine.ErrNoGroup) {
+						code = codeNone
+					}
+				}
+				answer.Partitions = append(answer.Partitions, kmsg.OffsetDeleteResponseTopicPartition{Partition: p.Partition, ErrorCode: code})
+			}
+			response.Topics = append(response.Topics, answer)
+		}
+		return nil
+	})
+}
