@@ -37,6 +37,8 @@ func (tx *Tx) AppendBatch(key Key, b *Batch) (result Appended, err error) {
 		if t, err = tx.transactorFor(b, p); err != nil {
 			return result, err
 		}
+	} else if p.open[b.Producer()] != nil {
+		return result, fmt.Errorf("%w: the producer has one open, and the batch is not part of it", ErrNoTransaction)
 	}
 	if b.Producer() >= 0 && p.writers[b.Producer()] == nil {
 		if err := tx.needMemory(shareGrowth, writerCost); err != nil {
@@ -57,7 +59,7 @@ func (tx *Tx) AppendBatch(key Key, b *Batch) (result Appended, err error) {
 	note.sent.count, note.sent.offset, note.maxTime = int32(b.Count()), noOffset, math.MinInt64
 	if !result.Dropped {
 		if t != nil {
-			tx.enlist(t, p)
+			tx.enlist(t, refTo(p))
 		}
 		note.span.Start = p.log.Span().End
 		result = tx.appendBatchTo(p, b, int(adding.Messages))

@@ -99,7 +99,8 @@ func (tx *Tx) transactorFor(b *Batch, p *partition) (*transactor, error) {
 	return t, nil
 }
 
-// Enlist begins a transaction, unless one is open, and adds partitions to it.
+// Enlist begins a transaction, unless one is open, and adds partitions to it. With
+// none, it allows the transaction to hold commits.
 func (tx *Tx) Enlist(who Transactor, keys ...Key) error {
 	tx.begin()
 	t, err := tx.openTransactor(who)
@@ -112,9 +113,11 @@ func (tx *Tx) Enlist(who Transactor, keys ...Key) error {
 			return err
 		}
 	}
-	tx.ensureOpen(t)
+	if len(partitions) == 0 {
+		tx.enlist(t, commitsRef())
+	}
 	for _, p := range partitions {
-		tx.enlist(t, p)
+		tx.enlist(t, refTo(p))
 	}
 	return nil
 }
@@ -125,10 +128,13 @@ func (tx *Tx) ensureOpen(t *transactor) {
 	}
 }
 
-func (tx *Tx) enlist(t *transactor, p *partition) {
+// commitsRef stands among a transaction's partitions for the place where commits are kept.
+func commitsRef() partitionRef { return partitionRef{} }
+
+func (tx *Tx) enlist(t *transactor, ref partitionRef) {
 	tx.ensureOpen(t)
-	if _, enlisted := t.partitions[refTo(p)]; !enlisted {
-		tx.emitShared(&partitionEnlisted{t, refTo(p)})
+	if _, enlisted := t.partitions[ref]; !enlisted {
+		tx.emitShared(&partitionEnlisted{t, ref})
 	}
 }
 
@@ -142,7 +148,7 @@ func (tx *Tx) HoldCommit(who Transactor, begin bool, key Key, group string, comm
 	if err != nil {
 		return err
 	}
-	if t.phase != phaseOpen && !begin {
+	if _, enlisted := t.partitions[commitsRef()]; !enlisted && !begin {
 		return ErrNoTransaction
 	}
 	if err := tx.admitCommit(p, group, commit); err != nil {

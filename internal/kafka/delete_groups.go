@@ -13,12 +13,10 @@ func deleteGroups(c *conn, r *kmsg.DeleteGroupsRequest) (kmsg.Response, error) {
 	return response, c.do(func(tx *engine.Tx) error {
 		stored := storedGroups(tx)
 		for i, name := range r.Groups {
-			var err error
-			if _, active := c.groups.Describe(name); active {
-				err = refuse(codeNonEmptyGroup, "the group has members")
-			} else if stored[name] == nil {
-				err = refuse(codeGroupNotFound, "there is no such group")
-			} else {
+			found, err := c.groups.Delete(name)
+			if !found && stored[name] == nil {
+				err = refusal{code: codeGroupNotFound}
+			} else if err == nil {
 				for _, stream := range stored[name] {
 					err = errors.Join(err, tx.DestroyGroup(stream, groupPrefix+name))
 				}

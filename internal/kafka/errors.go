@@ -100,7 +100,7 @@ func codeOf(err error) int16 {
 		{membership.ErrProtocol, codeInconsistentProtocol}, {membership.ErrUnknownMember, codeUnknownMember},
 		{membership.ErrMemberIDNeeded, codeMemberIDRequired}, {membership.ErrGeneration, codeIllegalGeneration},
 		{membership.ErrRebalancing, codeRebalanceInProgress}, {membership.ErrFencedInstance, codeFencedInstance},
-		{membership.ErrTooMany, codeGroupMaxSizeReached},
+		{membership.ErrTooMany, codeGroupMaxSizeReached}, {membership.ErrNotEmpty, codeNonEmptyGroup},
 	} {
 		if errors.Is(err, known.err) {
 			return known.code

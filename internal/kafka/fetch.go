@@ -163,11 +163,13 @@ func (p *fetching) copyTo(builder *batch.Builder, limit int) error {
 		if err != nil {
 			return err
 		}
-		if whole := run.Batch(); whole != nil {
+		// A client passes over what is before the offset that it asked for, but no other gap.
+		start := run.Mark(run.From).Offset
+		if whole, first := run.Batch(); whole != nil && (first == start || start == message.Offset(p.asked.FetchOffset)) {
 			if !fits(len(whole)) {
 				break
 			}
-			builder.AddBatch(run.Mark(run.From).Offset, whole)
+			builder.AddBatch(first, whole)
 			continue
 		}
 		for i := run.From; i < run.To; i++ {

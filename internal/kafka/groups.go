@@ -10,8 +10,6 @@ import (
 // groupPrefix keeps the names of Kafka's groups apart from others on the same stream.
 const groupPrefix = "kafka:"
 
-const consumerKind = "consumer"
-
 // storedGroups lists the streams in which each group has committed.
 func storedGroups(tx *engine.Tx) map[string][]engine.Key {
 	groups := make(map[string][]engine.Key)
@@ -35,7 +33,7 @@ func (c *conn) describeGroup(name string, stored map[string][]engine.Key) (membe
 		return d, true
 	}
 	if stored[name] != nil {
-		return membership.Description{State: "Empty", Kind: consumerKind}, true
+		return membership.Description{State: "Empty"}, true
 	}
 	return membership.Description{State: "Dead"}, false
 }

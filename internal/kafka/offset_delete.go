@@ -13,7 +13,7 @@ func offsetDelete(c *conn, r *kmsg.OffsetDeleteRequest) (kmsg.Response, error) {
 	d, found := c.describeGroup(r.Group, stored)
 	if !found {
 		return &kmsg.OffsetDeleteResponse{ErrorCode: codeGroupNotFound}, err
-	} else if d.Kind != consumerKind {
+	} else if len(d.Members) > 0 && d.Kind != "consumer" {
 		return &kmsg.OffsetDeleteResponse{ErrorCode: codeNonEmptyGroup}, err
 	}
 	subscribed := map[string]bool{}

@@ -116,12 +116,13 @@ func (u *unpacker) payload(b *Block, i int) (message.Payload, error) {
 // Payload is that of the ith message of a block. It may have to decompress a batch.
 func (l *Loader) Payload(b *Block, i int) (message.Payload, error) { return l.unpacker.payload(b, i) }
 
-// Batch is the run as it came, if it is all of one batch.
-func (r Run) Batch() batch.Batch {
-	if p, ok := r.packAt(r.From); ok && int(p.from) == r.From && int(p.to) == r.To {
-		return r.batchOf(p)
+// Batch is the batch that the run ends, as it came, and the offset of its first
+// message. It is nil if the run ends none.
+func (r Run) Batch() (batch.Batch, message.Offset) {
+	if p, ok := r.packAt(r.From); ok && int(p.to) == r.To {
+		return r.batchOf(p), r.Mark(int(p.from)).Offset
 	}
-	return nil
+	return nil, 0
 }
 
 // Packed reports whether the run is of one batch. If not, it has no part of any.

@@ -97,8 +97,11 @@ func configsScript(s *script) {
 		name, value, _ := strings.Cut(config, "=")
 		s.see("set "+config, alter(s.name, set, config))
 		s.until(value, "describe "+name, describe(s.name, name), "Value", "Source")
+		// Kafka keeps an idle retention on a topic that only compacts, and Sluice drops it.
+		if name != "cleanup.policy" {
+			s.see("what validating left", describe(s.name, "retention.ms"), "Value")
+		}
 	}
-	s.see("what validating left", describe(s.name, "retention.ms"), "Value")
 	s.see("delete retention.bytes", alter(s.name, remove, "retention.bytes"))
 	s.until("Value=-1", "describe what was deleted", describe(s.name, "retention.bytes"), "Value", "Source")
 	s.see("no key in a compacted topic", produce(s.name, 0, s.batch(1).bytes()))

@@ -23,6 +23,7 @@ var (
 	ErrGeneration     = errors.New("the generation is not the current one")
 	ErrRebalancing    = errors.New("the group is rebalancing")
 	ErrFencedInstance = errors.New("another member has taken the instance ID")
+	ErrNotEmpty       = errors.New("the group has members")
 	ErrTooMany        = errors.New("groups have too many members")
 )
 
@@ -117,6 +118,7 @@ func (c *Coordinator) Join(j *Join) <-chan Joined {
 	if g == nil {
 		g = &group{coordinator: c, name: j.Group, members: map[string]*member{}, instances: map[string]*member{}, invited: map[string]*time.Timer{}}
 		c.groups[j.Group] = g
+		c.bytes += memberCost + len(j.Group)
 	}
 	defer g.forgetIfEmpty()
 	m, invitation := g.members[j.Member], g.invited[j.Member]
@@ -235,24 +237,40 @@ func (c *Coordinator) MayCommit(who *Identity, transactional bool) error {
 	return err
 }
 
-// Description is a group that has members.
+// Description is a group that has members, or has lately had some.
 type Description struct {
 	State, Kind, Protocol string
 	Members               []Member
 }
 
-// Describe reports false for a group that has no members.
+// Describe reports false for a group that it knows nothing of.
 func (c *Coordinator) Describe(name string) (Description, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	g := c.groups[name]
-	if g == nil || len(g.members) == 0 {
+	if g == nil {
 		return Description{}, false
+	}
+	if len(g.members) == 0 {
+		return Description{State: "Empty", Kind: g.kind}, true
 	}
 	return Description{g.state.String(), g.kind, g.protocol, g.describeMembers()}, true
 }
 
-// Names lists the groups that anyone is in or about to join.
+// Delete forgets a group, unless it has members.
+func (c *Coordinator) Delete(name string) (found bool, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	g := c.groups[name]
+	if g != nil && len(g.members)+len(g.invited) > 0 {
+		return true, ErrNotEmpty
+	} else if g != nil {
+		g.forget()
+	}
+	return g != nil, nil
+}
+
+// Names lists the groups that Describe knows.
 func (c *Coordinator) Names() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -270,6 +288,6 @@ func (c *Coordinator) Close() {
 		for _, m := range g.members {
 			g.remove(m)
 		}
-		g.forgetIfEmpty()
+		g.forget()
 	}
 }

@@ -31,7 +31,7 @@ type group struct {
 	instances      map[string]*member
 	// invited is the IDs that have been given out and not used yet.
 	invited map[string]*time.Timer
-	// deadline ends the current step of a rebalance.
+	// deadline ends the current step of a rebalance, or the life of an empty group.
 	deadline *time.Timer
 }
 
@@ -172,12 +172,31 @@ func (g *group) expel(m *member) {
 	g.rebalance()
 }
 
+// forgetIfEmpty keeps a group that has had members for a while, for tools to show.
 func (g *group) forgetIfEmpty() {
-	if len(g.members) == 0 {
-		g.setDeadline(nil)
-		if g.state = stable; len(g.invited) == 0 && g.coordinator.groups[g.name] == g {
-			delete(g.coordinator.groups, g.name)
+	const kept = time.Hour
+	if len(g.members) > 0 {
+		return
+	}
+	g.setDeadline(nil)
+	if g.state = stable; len(g.invited) > 0 {
+		return
+	}
+	if g.kind == "" {
+		g.forget()
+		return
+	}
+	g.startDeadline(kept, func() {
+		if len(g.invited) == 0 {
+			g.forget()
 		}
+	})
+}
+
+func (g *group) forget() {
+	if g.setDeadline(nil); g.coordinator.groups[g.name] == g {
+		delete(g.coordinator.groups, g.name)
+		g.coordinator.bytes -= memberCost + len(g.name)
 	}
 }
 
@@ -241,8 +260,12 @@ func (g *group) setDeadline(expire func()) {
 	for _, m := range g.members {
 		longest = max(longest, m.request.Rebalance)
 	}
+	g.startDeadline(longest, expire)
+}
+
+func (g *group) startDeadline(d time.Duration, expire func()) {
 	var timer *time.Timer
-	timer = g.after(longest, func() {
+	timer = g.after(d, func() {
 		if g.deadline == timer {
 			expire()
 		}
