@@ -87,6 +87,14 @@ func syncPath(path string) error {
 
 func (d *osDir) Create(name string) (File, error) { return d.open(name, os.O_CREATE|os.O_TRUNC) }
 
+func (d *osDir) CreateBulk(name string) (File, error) {
+	f, err := d.open(name, os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return nil, err
+	}
+	return &bulkFile{osFile: f.(osFile)}, nil
+}
+
 func (d *osDir) Open(name string) (File, error) { return d.open(name, 0) }
 
 func (d *osDir) open(name string, flags int) (File, error) {

@@ -28,6 +28,9 @@ var (
 type Dir interface {
 	// Create makes an empty file for reading and writing, replacing any old one.
 	Create(name string) (File, error)
+	// CreateBulk is Create for a large file that is written once, from start to end.
+	// Writes that are Aligned may bypass the system's cache, which is faster.
+	CreateBulk(name string) (File, error)
 	// Open opens an existing file for reading and writing.
 	Open(name string) (File, error)
 	// OpenWriteThrough opens an existing file whose every write is durable when

@@ -29,6 +29,22 @@ func (f osFile) Sync() error { return describe("sync", f.Name(), syncFile(f.File
 
 func (f osFile) Close() error { return classify(f.File.Close()) }
 
+// bulkFile bypasses the cache for as long as writes are aligned.
+type bulkFile struct {
+	osFile
+	uncached bool
+}
+
+func (f *bulkFile) WriteAt(p []byte, position int64) (int, error) {
+	if aligned := Aligned(p, position); aligned != f.uncached {
+		// Where the file system refuses, the write goes through the cache.
+		if bypassCache(f.File, aligned) == nil {
+			f.uncached = aligned
+		}
+	}
+	return f.osFile.WriteAt(p, position)
+}
+
 // withDescriptor runs a system call on f, which cannot be closed meanwhile.
 func withDescriptor(f *os.File, call func(fd uintptr) error) error {
 	raw, err := f.SyscallConn()

@@ -26,6 +26,17 @@ func openWriteThrough(path string) (Writer, error) {
 	return osFile{f}, nil
 }
 
+func bypassCache(f *os.File, on bool) error {
+	return withDescriptor(f, func(fd uintptr) (err error) {
+		flags := 0 // the file has no other flag that F_SETFL changes
+		if on {
+			flags = unix.O_DIRECT
+		}
+		_, err = unix.FcntlInt(fd, unix.F_SETFL, flags)
+		return err
+	})
+}
+
 func allocate(f *os.File, current, size int64) error {
 	err := withDescriptor(f, func(fd uintptr) error { return unix.Fallocate(int(fd), 0, current, size-current) })
 	if errors.Is(err, errors.ErrUnsupported) {

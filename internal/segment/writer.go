@@ -85,31 +85,36 @@ func (w *writer) appendExtents(to []extent) []extent {
 }
 
 func (w *writer) write(p *piece) (at place) {
-	if w.written == 0 && len(w.buf) == 0 {
-		w.buf = append(make([]byte, 0, writeSize+2*w.blockSize), fileHeader...)
+	if w.buf == nil {
+		w.buf = append(disk.AlignedBuffer(2 * writeSize)[:0], fileHeader...)
 	}
+	room := cap(w.buf)
 	w.buf, at = p.appendEnvelope(w.buf, w.id, w.written+int64(len(w.buf)))
+	if cap(w.buf) != room { // it has moved
+		w.buf = append(disk.AlignedBuffer(len(w.buf) + writeSize)[:0], w.buf...)
+	}
 	if len(w.buf) >= writeSize {
-		w.drain()
+		w.drain(len(w.buf) - len(w.buf)%disk.BlockSize)
 	}
 	return at
 }
 
-func (w *writer) drain() {
+// drain writes the first n bytes of the buffer.
+func (w *writer) drain(n int) {
 	if w.err == nil && w.file == nil {
-		w.file, w.err = w.dir.Create(w.id.name())
+		w.file, w.err = w.dir.CreateBulk(w.id.name())
 	}
 	if w.err == nil {
-		_, w.err = w.file.WriteAt(w.buf, w.written)
+		_, w.err = w.file.WriteAt(w.buf[:n], w.written)
 	}
-	w.written += int64(len(w.buf))
-	w.buf = w.buf[:0]
+	w.written += int64(n)
+	w.buf = w.buf[:copy(w.buf, w.buf[n:])]
 }
 
 // finish makes the file durable, or removes it.
 func (w *writer) finish() error {
 	if len(w.buf) > 0 {
-		w.drain()
+		w.drain(len(w.buf))
 	}
 	if w.file == nil {
 		return w.err

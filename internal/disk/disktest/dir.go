@@ -35,6 +35,9 @@ func (d *Disk) Create(name string) (disk.File, error) {
 // Open implements disk.Dir.
 func (d *Disk) Open(name string) (disk.File, error) { return d.open(name, false) }
 
+// CreateBulk implements disk.Dir.
+func (d *Disk) CreateBulk(name string) (disk.File, error) { return d.Create(name) }
+
 // OpenWriteThrough implements disk.Dir.
 func (d *Disk) OpenWriteThrough(name string) (disk.Writer, error) { return d.open(name, true) }
 
