@@ -103,12 +103,10 @@ func (c *conn) send(correlation uint32, response kmsg.Response) error {
 	}
 	*b = response.AppendTo(frame)
 	binary.BigEndian.PutUint32(*b, uint32(len(*b)-4))
-	for part := range slices.Chunk(*b, outbox.SoftLimit) {
-		if err := c.out.Send(part, c.position); err != nil {
-			return err
-		}
+	if len(*b) > outbox.SoftLimit {
+		return c.out.Pass(*b, c.position)
 	}
-	return nil
+	return c.out.Send(*b, c.position)
 }
 
 // do runs decide in the engine. Only a stopped engine or server makes it fail, and the connection then ends.

@@ -12,7 +12,7 @@ import (
 )
 
 // maxFetch bounds a reply, apart from a first batch that is larger.
-const maxFetch = 8 << 20
+const maxFetch = 4 << 20
 
 const readCommitted = 1
 

@@ -95,7 +95,7 @@ func (s *Server) buffer() *[]byte {
 }
 
 func (s *Server) recycle(b *[]byte) {
-	const maxKept = 4 << 20
+	const maxKept = 2 * maxFetch
 	if *b = (*b)[:0]; cap(*b) <= maxKept {
 		s.buffers.Put(b)
 	}

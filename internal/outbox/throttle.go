@@ -1,6 +1,12 @@
 package outbox
 
-import "time"
+import (
+	"errors"
+	"os"
+	"time"
+
+	"github.com/sluice/sluice/internal/journal"
+)
 
 const (
 	// SoftLimit is the backlog at which the owner waits for a client that is reading.
@@ -40,6 +46,32 @@ func (o *Outbox) Drain() error {
 		}
 	}
 	return o.err
+}
+
+// Pass is Send for a reply that is too large to be worth copying. It returns once all has been sent.
+func (o *Outbox) Pass(data []byte, position journal.Position) error {
+	// The first byte does the waiting, for the journal and for earlier replies.
+	if err := errors.Join(o.Send(data[:1], position), o.Drain()); err != nil {
+		return err
+	}
+	defer func() { _ = o.conn.SetWriteDeadline(time.Time{}) }()
+	for data = data[1:]; len(data) > 0; {
+		_ = o.conn.SetWriteDeadline(time.Now().Add(stallTimeout)) // the write reports a closed connection
+		n, err := o.conn.Write(data)
+		if data = data[n:]; errors.Is(err, os.ErrDeadlineExceeded) {
+			if n > 0 {
+				continue
+			}
+			err = ErrStalled
+		}
+		if err != nil {
+			o.mu.Lock()
+			defer o.mu.Unlock()
+			o.fail(err)
+			return o.err
+		}
+	}
+	return nil
 }
 
 // awaitProgress reports false if the socket took none of the bytes that were
