@@ -97,17 +97,23 @@ func (f *flush) chooseFiles(logs []*Log) (more bool) {
 // liveSize estimates what the live messages of e would take in a new file. It
 // errs high, so that a file which was just written never looks mostly dead.
 func (l *Log) liveSize(e *extent) int64 {
-	const perMessage = 32
+	const perRun = 128
 	var size int64
-	perRun := int64(128)
-	if l.packed {
-		// A live message keeps its whole batch, which may be all of a large block.
-		perRun = int64(e.size)
-	}
+	// A live message keeps its whole batch, so a run can keep some of the gap on each side.
+	gap, reach := Span{Start: e.Start}, int64(0)
 	for run := range l.LiveSpans(e.Span) {
-		size += perRun + run.Amount().Bytes + run.Amount().Messages*perMessage
+		gap.End = run.Start
+		size += min(sizeInFile(gap.Amount()), reach+l.largestPack) + perRun + sizeInFile(run.Amount())
+		gap.Start, reach = run.End, l.largestPack
 	}
-	return min(size, int64(e.size))
+	gap.End = e.End
+	return min(size+min(sizeInFile(gap.Amount()), reach), int64(e.size))
+}
+
+// sizeInFile errs high.
+func sizeInFile(a Amount) int64 {
+	const perMessage = 32
+	return a.Bytes + a.Messages*perMessage
 }
 
 func (f *flush) write(l *Log) (written Log, changed bool) {

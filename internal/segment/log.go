@@ -30,10 +30,10 @@ type Log struct {
 	sealed bool
 	// usual is what a new hot block gets room for: a little more than the last one held.
 	usual Amount
-	// packed means that it has had a batch.
-	packed   bool
-	lastTime message.Millis
-	rewinds  []rewind
+	// largestPack is the most that any one of its batches has taken in a file, by estimate.
+	largestPack int64
+	lastTime    message.Millis
+	rewinds     []rewind
 }
 
 // rewind is a removed span whose IDs may be used again. Searches pretend that
@@ -276,7 +276,7 @@ func (l *Log) Adopt(flushed *Log) {
 func (l *Log) Code(c *codec.Codec) {
 	l.span.Code(c, Mark{})
 	codec.Number(c, &l.lastTime)
-	c.Bool(&l.packed)
+	codec.Number(c, &l.largestPack)
 	var holes []Span
 	if l.holes != nil {
 		holes = l.holes.Values()

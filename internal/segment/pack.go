@@ -82,8 +82,9 @@ func (l *Log) AppendBatch(first message.ID, time message.Millis, packed batch.Ba
 	}
 	b.packs = append(b.packs, pack{uint32(from), uint32(from + count)})
 	l.hotFootprint += b.footprint() - before
-	l.span.End, l.live = b.Mark(b.Len()), l.live.Plus(Amount{int64(count), int64(len(packed))})
-	l.lastTime, l.packed = time, true
+	added := Amount{int64(count), int64(len(packed))}
+	l.span.End, l.live = b.Mark(b.Len()), l.live.Plus(added)
+	l.lastTime, l.largestPack = time, max(l.largestPack, sizeInFile(added))
 }
 
 // unpacker remembers the last batch that it decoded.
