@@ -72,13 +72,7 @@ func (d *decompressor) run(c codec, data []byte, limit int) (err error) {
 		d.lz4.Reset(&d.in)
 		from = d.lz4
 	case codecZstd:
-		const maxWindow = 128 << 20 // what level 22 asks for
-		if d.zstd == nil {
-			d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-		}
-		if from = d.zstd; err == nil {
-			err = d.zstd.Reset(&d.in)
-		}
+		return d.unzstd(data, limit)
 	default:
 		err = fmt.Errorf("codec %d is unknown", c)
 	}
@@ -91,6 +85,25 @@ func (d *decompressor) run(c codec, data []byte, limit int) (err error) {
 		return ErrTooLarge
 	}
 	return err
+}
+
+// unzstd does not stream, since that would allocate whatever window the frame asks for.
+func (d *decompressor) unzstd(data []byte, limit int) (err error) {
+	if d.zstd == nil {
+		if d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)); err != nil {
+			return err
+		}
+	}
+	for room := max(cap(d.out), 8*len(data)); ; room *= 4 {
+		room = min(room, limit)
+		plain, err := d.zstd.DecodeAll(data, slices.Grow(d.out, room)[:0:room])
+		if !errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+			d.out = plain
+			return err
+		} else if room == limit {
+			return ErrTooLarge
+		}
+	}
 }
 
 // unsnap takes one bare block, or the blocks of the Java client's framing.
