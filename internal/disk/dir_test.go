@@ -144,3 +144,23 @@ func TestOutOfDescriptors(t *testing.T) {
 		t.Error("only a lack of descriptors should match")
 	}
 }
+
+func TestBulkFileTakesAnyMixOfWrites(t *testing.T) {
+	dir := openDir(t, t.TempDir())
+	f, err := dir.CreateBulk("f")
+	check(t, err)
+	want := disk.AlignedBuffer(4*disk.BlockSize + 7)
+	for i := range want {
+		want[i] = byte(i % 251)
+	}
+	start := 0
+	for _, end := range []int{disk.BlockSize, disk.BlockSize + 5, 2 * disk.BlockSize, 4 * disk.BlockSize, len(want)} {
+		_, err = f.WriteAt(want[start:end], int64(start))
+		check(t, err)
+		start = end
+	}
+	check(t, errors.Join(f.Sync(), f.Close()))
+	if got, err := os.ReadFile(dir.Path("f")); err != nil || !slices.Equal(got, want) {
+		t.Errorf("read back %d bytes, %v", len(got), err)
+	}
+}

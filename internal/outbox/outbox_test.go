@@ -169,3 +169,35 @@ func TestCommitterOutrunsASocket(t *testing.T) {
 		t.Fatalf("bytes changed, or %d are still charged", b.used.Load())
 	}
 }
+
+func TestPassKeepsOrderAndWaitsForItsCommit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		j, large := new(manualJournal), bytes.Repeat([]byte("ab"), SoftLimit)
+		o := New(far, j, new(budget))
+		defer o.Close()
+		var arrived atomic.Int64
+		read := make(chan []byte)
+		go func() {
+			var got []byte
+			for buf := make([]byte, 4096); len(got) < 1+len(large); arrived.Store(int64(len(got))) {
+				n, _ := near.Read(buf)
+				got = append(got, buf[:n]...)
+			}
+			read <- got
+		}()
+		passed := make(chan error)
+		go func() { passed <- errors.Join(o.Send([]byte("x"), 0), o.Pass(large, 1)) }()
+		if synctest.Wait(); arrived.Load() != 1 {
+			t.Errorf("%d bytes arrived before the commit", arrived.Load())
+		}
+		j.commit(1, nil)
+		if must(t, <-passed); string(<-read) != "x"+string(large) {
+			t.Error("the bytes changed")
+		}
+		go func() { _, _ = near.Read(make([]byte, 1)) }()
+		if err := o.Pass(large, 1); !errors.Is(err, ErrStalled) {
+			t.Errorf("to a client that stops reading: %v", err)
+		}
+	})
+}
