@@ -57,14 +57,15 @@ func (tx *Tx) AppendBatch(key Key, b *Batch) (result Appended, err error) {
 	}
 	s, ahead := p.stream, p.lanesAhead
 	note.sent.count, note.sent.offset, note.maxTime = int32(b.Count()), noOffset, math.MinInt64
+	if t != nil {
+		tx.enlist(t, refTo(p))
+	}
 	if !result.Dropped {
-		if t != nil {
-			tx.enlist(t, refTo(p))
-		}
 		note.span.Start = p.log.Span().End
 		result = tx.appendBatchTo(p, b, int(adding.Messages))
 		note.span.End, note.sent.offset, note.maxTime, note.open = p.log.Span().End, result.Offset, b.MaxTime, t != nil
 	}
+	b.payloads = nil // its request may have many more to unpack
 	if tx.emitAddition(s, &note); b.Producer() >= 0 {
 		tx.scheduleUpkeep(s, tx.now+writerLife)
 	}

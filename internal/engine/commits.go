@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/message"
@@ -17,7 +18,8 @@ func (m *Commit) code(c *coder) {
 	c.String(&m.Metadata)
 }
 
-// CommitOffset moves a group in one partition, creating it there if need be.
+// CommitOffset moves a group in one partition. A group that is new to the stream starts
+// at the oldest message of the others, so that it counts in them before it commits there.
 func (tx *Tx) CommitOffset(key Key, group string, commit Commit) error {
 	p, err := tx.openPartition(key)
 	if err != nil {
@@ -43,7 +45,7 @@ func (tx *Tx) admitCommit(p *partition, group string, commit Commit) error {
 	if err := checkName("group", group); err != nil {
 		return err
 	}
-	return tx.needMemory(shareDelivery, int64(laneCost+len(group)+len(commit.Metadata)))
+	return tx.needMemory(shareDelivery, int64(len(p.stream.partitions)*laneCost+len(group)+len(commit.Metadata)))
 }
 
 func (tx *Tx) cursorOf(p *partition, commit Commit) (cursor, error) {
@@ -55,6 +57,13 @@ func (tx *Tx) commitOffset(p *partition, group string, commit Commit, to cursor)
 	s, l := p.stream, p.lane(group)
 	var floor place
 	if l == nil {
+		if s.group(group) == nil {
+			for _, other := range s.partitions {
+				if other != p {
+					tx.emitSynced(s, &laneCreated{other, strings.Clone(group), cursor{next: other.log.Span().Start, read: UnknownCount}})
+				}
+			}
+		}
 		tx.emitSynced(s, &laneCreated{p, strings.Clone(group), to})
 		l = p.lane(group)
 	} else {
@@ -63,6 +72,18 @@ func (tx *Tx) commitOffset(p *partition, group string, commit Commit, to cursor)
 	}
 	tx.emit(s, &laneCommitted{l, commit})
 	tx.removeSettledFrom(l, floor)
+}
+
+// ForgetCommit takes a group out of a partition, and out of the stream if it then has no commit there.
+func (tx *Tx) ForgetCommit(key Key, group string) error {
+	l, err := tx.openLane(key, group)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(l.group.lanes, func(other *lane) bool { return other != nil && other != l && other.commit != nil }) {
+		key = key.stream()
+	}
+	return tx.DestroyGroup(key, group)
 }
 
 // Committed is a group's last commit in a partition, or nil. It is unsettled while

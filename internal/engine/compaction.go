@@ -62,7 +62,9 @@ type compaction struct {
 	engine    *Engine
 	partition *partition
 	seeds     [2]maphash.Seed
-	latest    map[[2]uint64]message.Offset
+	// clean is where earlier rounds ended.
+	clean  message.Offset
+	latest map[[2]uint64]message.Offset
 }
 
 // compact waits until a partition has as much new as it has compacted, so that
@@ -77,7 +79,7 @@ func (e *Engine) compact(ctx context.Context, p *partition) error {
 		}
 		return nil
 	})
-	for err == nil && !dirty.Empty() {
+	for c.clean = dirty.Start.Offset; err == nil && !dirty.Empty(); {
 		dirty.Start, err = c.pass(ctx, dirty)
 	}
 	return err
@@ -122,8 +124,8 @@ func (c *compaction) pass(ctx context.Context, dirty segment.Span) (end segment.
 	oldest := clock() - millis(TombstoneLife)
 	err = c.read(ctx, segment.Span{End: end}, remove, func(m *message.Stored, span segment.Span) bool {
 		key := m.Payload.Key()
-		// A tombstone must outlast the pass that removes what it deletes.
-		if key != nil && (c.latest[c.hash(key)] > m.Offset || m.Offset < dirty.Start.Offset && m.Time < oldest && m.Record().Body == nil) {
+		// A tombstone must outlast the round that removes what it deletes.
+		if key != nil && (c.latest[c.hash(key)] > m.Offset || m.Offset < c.clean && m.Time < oldest && m.Record().Body == nil) {
 			dead = segment.AppendSpan(dead, span)
 		}
 		return true

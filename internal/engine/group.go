@@ -38,7 +38,9 @@ func (tx *Tx) cursorAt(p *partition, position GroupPosition) (at cursor, err err
 		return at, err
 	}
 	if position.AtEnd {
-		at.lastID = p.lastID
+		if at.lastID, err = tx.seenID(p); err != nil {
+			return at, err
+		}
 	}
 	at.next, err = tx.seekAfter(p, at.lastID)
 	return at, err

@@ -24,8 +24,31 @@ func (tx *Tx) Len(key Key) (int64, error) {
 }
 
 // length leaves out what is not stable.
-func (p *partition) length() int64 {
-	return p.log.Live().Messages - p.log.LiveIn(segment.Span{Start: p.stable(), End: p.log.Span().End}).Messages
+func (p *partition) length() int64 { return p.stableWith(amount{}).Messages }
+
+// stableWith is what would be stable after some more messages were added.
+func (p *partition) stableWith(adding amount) amount {
+	if len(p.open) == 0 {
+		return p.log.Live().Plus(adding)
+	}
+	return p.log.Live().Minus(p.log.LiveIn(segment.Span{Start: p.stable(), End: p.log.Span().End}))
+}
+
+// SeenID is an ID above which are exactly the messages that readers have yet to be shown.
+func (tx *Tx) SeenID(key Key) (message.ID, error) {
+	p, err := tx.openPartition(key)
+	if err != nil {
+		return message.ID{}, err
+	}
+	return tx.seenID(p)
+}
+
+func (tx *Tx) seenID(p *partition) (message.ID, error) {
+	if len(p.open) == 0 {
+		return p.lastID, nil
+	}
+	last, err := tx.lastBefore(p, p.stable())
+	return last.ID, err
 }
 
 // LastID is the ID that a partition's next message has to be above.

@@ -11,10 +11,10 @@ import (
 func millis(d time.Duration) message.Millis { return message.Millis(d.Milliseconds()) }
 
 // limitCut is where max-len and max-bytes would have a partition start, after
-// some more messages are added.
+// some more messages are added. What may yet be aborted pushes nothing out.
 func (tx *Tx) limitCut(p *partition, options *StreamOptions, adding amount) (segment.Mark, error) {
 	var excess amount
-	total := p.log.Live().Plus(adding)
+	total := p.stableWith(adding)
 	if options.MaxLen > 0 {
 		excess.Messages = total.Messages - options.MaxLen
 	}

@@ -220,9 +220,8 @@ func (tx *Tx) closeTransaction(t *transactor) {
 	for ref := range t.partitions {
 		if p := tx.engine.state.partitionAt(ref); p != nil && p.open[t.current.ID] != nil {
 			tx.emitSynced(p.stream, &writesClosed{p, t.current.ID})
-			tx.report(p.stream, p)
-			tx.signal(p)
-			tx.noteDirty(p.stream)
+			// A limit that cannot be enforced now will be at the next append.
+			_ = tx.afterAppend(p, false)
 		}
 	}
 }
@@ -236,7 +235,7 @@ func (tx *Tx) watchTransactor(t *transactor) {
 				tx.watchTransactor(t)
 			case t.phase == phaseOpen:
 				tx.abort(t)
-				tx.setTransactor(t.name, transactorState{current: tx.successor(t.current), previous: t.current, timeout: t.timeout})
+				tx.setTransactor(t.name, transactorState{current: tx.successor(t.current), previous: t.current, timeout: t.timeout, phase: phaseAborted})
 			default:
 				tx.emitShared(&transactorForgotten{t})
 			}

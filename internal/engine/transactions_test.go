@@ -254,3 +254,60 @@ func TestCommittedOffsetsCountTowardsCapacity(t *testing.T) {
 		wantFull()
 	})
 }
+
+func TestOpenRecordsPushNothingOut(t *testing.T) {
+	forRecoveries(t, func(t *testing.T, b broker, restart func() broker) {
+		b.configure("s", "max-len 2")
+		b.produce("s", "k=1 k=2")
+		who := b.beginTransaction("t", "s")
+		b.send("s", who, 0, "k=3 k=4")
+		wantEqual(t, ask(b, func(tx *Tx) (int64, error) { return tx.Trim(named("s"), Trim{By: TrimToLength, MaxLen: 2}) }), 0)
+		must(t, b.tryEnd(&who, false, true))
+		b = restart()
+		wantEqual(t, bodies(b.all("s")), "1 2")
+		must(t, b.tryEnlist(who, "s"))
+		b.send("s", who, 0, "k=5")
+		must(t, b.tryEnd(&who, true, true))
+		wantEqual(t, bodies(b.all("s")), "2 5")
+	})
+}
+
+func TestAGroupCreatedAtTheEndGetsOpenRecords(t *testing.T) {
+	forRecoveries(t, func(t *testing.T, b broker, restart func() broker) {
+		b.configure("s", "")
+		b.produce("s", "k=1")
+		who := b.beginTransaction("t", "s")
+		b.send("s", who, 0, "k=2")
+		b = restart()
+		b.do(func(tx *Tx) error { return tx.CreateGroup(named("s"), "g", GroupPosition{AtEnd: true}, false) })
+		must(t, b.tryEnd(&who, true, true))
+		wantEqual(t, bodies(b.deliver("s", "g", 10)), "2")
+	})
+}
+
+func TestAProducerCanAbortAfterATimeout(t *testing.T) {
+	forRecoveries(t, func(t *testing.T, b broker, restart func() broker) {
+		b.configure("s", "")
+		who := b.beginTransaction("t", "s")
+		time.Sleep(time.Hour)
+		b = restart()
+		wantError(t, b.tryEnd(new(who), true, true), ErrFenced)
+		must(t, b.tryEnd(&who, false, true))
+		must(t, b.tryEnlist(who, "s"))
+	})
+}
+
+func TestAGroupCountsWhereItHasNotCommittedYet(t *testing.T) {
+	forRecoveries(t, func(t *testing.T, b broker, restart func() broker) {
+		b.configure("s", "partitions 2 retain unacked")
+		first, second := named("s").Partition(0), named("s").Partition(1)
+		b.do(func(tx *Tx) error { return errorOf(tx.AppendBatch(second, batchOf(t, anonymous(), -1, "k=1 k=2"))) })
+		b.do(func(tx *Tx) error { return tx.CommitOffset(first, "slow", Commit{}) })
+		b = restart()
+		b.do(func(tx *Tx) error { return tx.CommitOffset(second, "fast", Commit{Offset: 2}) })
+		kept := func() Window { return ask(b, func(tx *Tx) (Window, error) { return tx.Window(second) }) }
+		wantEqual(t, kept().Start, 0)
+		b.do(func(tx *Tx) error { return tx.ForgetCommit(first, "slow") })
+		wantEqual(t, kept().Start, 2)
+	})
+}

@@ -78,6 +78,10 @@ func changeConfigs(options engine.StreamOptions, changes []configChange) (_ engi
 	}
 	// Kafka lets a retention stand idle on such a topic, so it must not take effect here.
 	if !slices.Contains(policy, "delete") {
+		// With no retention, compact,delete is stored as compact, so the two cannot be told apart.
+		if !policyGiven && slices.ContainsFunc(settings, func(s engine.Setting) bool { return s.Value != engine.None }) {
+			return options, nil, refuse(codeInvalidConfig, "to give a compacted topic a retention, also set %s=compact,delete", cleanupPolicy)
+		}
 		settings = append(settings, engine.Setting{Name: "max-age", Value: engine.None}, engine.Setting{Name: "max-bytes", Value: engine.None})
 	}
 	options, err = options.With(settings)

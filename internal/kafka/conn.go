@@ -29,6 +29,8 @@ type conn struct {
 	position journal.Position
 	// borrowed is the buffers that the reply refers to.
 	borrowed []*[]byte
+	// held is what the reply has taken from the memory budget.
+	held int64
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
@@ -72,6 +74,7 @@ func (c *conn) exchange() error {
 			c.recycle(b)
 		}
 		c.borrowed = slices.Delete(c.borrowed, 0, len(c.borrowed))
+		c.hold(0)
 	}()
 	if f.key == kmsg.ApiVersions.Int16() && f.version > f.api.newest {
 		return c.send(f.correlation, c.versions(0, codeUnsupportedVersion))
@@ -92,6 +95,18 @@ func (c *conn) exchange() error {
 func (c *conn) borrow() *[]byte {
 	c.borrowed = append(c.borrowed, c.buffer())
 	return c.borrowed[len(c.borrowed)-1]
+}
+
+// hold changes what the reply is charged to size, unless there is no room for that.
+func (c *conn) hold(size int) bool {
+	budget, more := c.engine.Memory().Unread(), int64(max(0, size))-c.held
+	if more > 0 && !budget.TryCharge(more) {
+		return false
+	} else if more < 0 {
+		budget.Release(-more)
+	}
+	c.held += more
+	return true
 }
 
 func (c *conn) send(correlation uint32, response kmsg.Response) error {

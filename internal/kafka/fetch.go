@@ -9,12 +9,16 @@ import (
 	"github.com/sluice/sluice/internal/batch"
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/message"
+	"github.com/sluice/sluice/internal/outbox"
 )
 
 // maxFetch bounds a reply, apart from a first batch that is larger.
 const maxFetch = 4 << 20
 
 const readCommitted = 1
+
+// gapsSince is the first version whose clients all take a batch with no records. It sends kafka-go back to offset 1.
+const gapsSince = 11
 
 // fetching is one partition's part of a Fetch.
 type fetching struct {
@@ -106,6 +110,9 @@ func (f *fetchRequest) look(tx *engine.Tx) (enough bool) {
 		if p.Fetched, p.err = (engine.Fetched{}), missing; missing == nil {
 			p.Fetched, p.err = tx.Fetch(partitionKey(name, p.asked.Partition), from, wanted, f.IsolationLevel != readCommitted)
 		}
+		if f.Version < gapsSince {
+			p.Through = 0
+		}
 		if len(f.parts) <= maxSignals {
 			f.signals = append(f.signals, p.Signal)
 		}
@@ -118,13 +125,18 @@ func (f *fetchRequest) look(tx *engine.Tx) (enough bool) {
 
 // read fills the answers, outside the engine's lock.
 func (f *fetchRequest) read(c *conn) {
+	// The records are held twice until the client has read them.
+	most := int(min(f.MaxBytes, maxFetch))
+	if !c.hold(2 * most) {
+		most = min(most, outbox.SoftLimit)
+	}
 	buffer, ends := c.borrow(), make([]int, len(f.parts))
 	var builder batch.Builder
 	builder.Reset(*buffer)
 	for i := range f.parts {
 		p, start := &f.parts[i], builder.Len()
 		if p.err == nil {
-			limit := min(start+int(p.asked.PartitionMaxBytes), int(min(f.MaxBytes, maxFetch)))
+			limit := min(start+int(p.asked.PartitionMaxBytes), most)
 			// A failure after some messages comes up again at the next request.
 			if err := p.copyTo(&builder, limit); err != nil && builder.Len() == start {
 				p.err = err
@@ -133,6 +145,7 @@ func (f *fetchRequest) read(c *conn) {
 		ends[i] = len(builder.Bytes())
 	}
 	*buffer = builder.Bytes()
+	c.hold(2 * len(*buffer))
 	start := 0
 	for i, end := range ends {
 		p := &f.parts[i]

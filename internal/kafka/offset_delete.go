@@ -31,7 +31,7 @@ func offsetDelete(c *conn, r *kmsg.OffsetDeleteRequest) (kmsg.Response, error) {
 			for _, p := range topic.Partitions {
 				code := codeGroupSubscribedToTopic
 				if !subscribed[topic.Topic] {
-					err := tx.DestroyGroup(partitionKey(topic.Topic, p.Partition), groupPrefix+r.Group)
+					err := tx.ForgetCommit(partitionKey(topic.Topic, p.Partition), groupPrefix+r.Group)
 					if code = codeOf(err); errors.Is(err, engine.ErrNoGroup) {
 						code = codeNone
 					}

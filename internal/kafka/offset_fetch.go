@@ -19,7 +19,7 @@ func offsetFetch(c *conn, r *kmsg.OffsetFetchRequest) (kmsg.Response, error) {
 	}
 	err := c.do(func(tx *engine.Tx) error {
 		var stored map[string][]engine.Key
-		listed := map[string]bool{}
+		listed, answered := map[string]bool{}, map[commitPlace]bool{}
 		for _, group := range groups {
 			if group.Topics == nil && !listed[group.Group] {
 				if listed[group.Group] = true; stored == nil {
@@ -27,7 +27,7 @@ func offsetFetch(c *conn, r *kmsg.OffsetFetchRequest) (kmsg.Response, error) {
 				}
 				group.Topics = committedPlaces(tx, group.Group, stored[group.Group])
 			}
-			response.Groups = append(response.Groups, commitsOf(tx, &group, r.RequireStable))
+			response.Groups = append(response.Groups, commitsOf(tx, &group, r.RequireStable, answered))
 		}
 		return nil
 	})
@@ -57,7 +57,13 @@ func committedPlaces(tx *engine.Tx, group string, streams []engine.Key) (topics 
 	return topics
 }
 
-func commitsOf(tx *engine.Tx, group *kmsg.OffsetFetchRequestGroup, onlySettled bool) kmsg.OffsetFetchResponseGroup {
+type commitPlace struct {
+	group string
+	key   engine.Key
+}
+
+// commitsOf gives each commit's metadata once, so that a small request cannot ask for a huge reply.
+func commitsOf(tx *engine.Tx, group *kmsg.OffsetFetchRequestGroup, onlySettled bool, answered map[commitPlace]bool) kmsg.OffsetFetchResponseGroup {
 	answer, name, none := kmsg.OffsetFetchResponseGroup{Group: group.Group}, groupPrefix+group.Group, ""
 	for _, topic := range group.Topics {
 		partitions := make([]kmsg.OffsetFetchResponseGroupTopicPartition, len(topic.Partitions))
@@ -65,10 +71,13 @@ func commitsOf(tx *engine.Tx, group *kmsg.OffsetFetchRequestGroup, onlySettled b
 			p := &partitions[i]
 			p.Partition, p.Offset, p.LeaderEpoch, p.Metadata = index, -1, -1, &none
 			// A missing partition has no commit, which is all that Kafka says of it.
-			if commit, unsettled, _ := tx.Committed(partitionKey(topic.Topic, index), name); unsettled && onlySettled {
+			at := commitPlace{name, partitionKey(topic.Topic, index)}
+			if commit, unsettled, _ := tx.Committed(at.key, name); unsettled && onlySettled {
 				p.ErrorCode = codeUnstableOffsetCommit
 			} else if commit != nil {
-				p.Offset, p.Metadata = commit.Offset, &commit.Metadata
+				if p.Offset = commit.Offset; !answered[at] {
+					p.Metadata, answered[at] = &commit.Metadata, true
+				}
 			}
 		}
 		answer.Topics = append(answer.Topics, kmsg.OffsetFetchResponseGroupTopic{Topic: topic.Topic, Partitions: partitions})

@@ -9,6 +9,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/internal/batch"
+	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/message"
 )
 
 func TestASlowGroupHoldsProducersBack(t *testing.T) {
@@ -108,5 +112,26 @@ func FuzzRequests(f *testing.F) {
 				t.Errorf("Metadata lists %d brokers", len(got.Brokers))
 			}
 		})
+	})
+}
+
+func TestOnlyNewerClientsAreSentEmptyBatches(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := start(t)
+		c := s.connect()
+		c.produce("a")
+		_, err := s.engine.Do(t.Context(), func(tx *engine.Tx) error {
+			id, _ := tx.LastID(topicKey(testTopic))
+			_, err := tx.DeleteMessages(topicKey(testTopic), []message.ID{id}, engine.KeepReferences)
+			return err
+		})
+		must(t, err)
+		for version, want := range map[int16]int{10: 0, 11: batch.HeaderSize} {
+			request := fetchFrom(0, 1000)
+			request.Version = version
+			if got := call[*kmsg.FetchResponse](c, request).Topics[0].Partitions[0]; len(got.RecordBatches) != want {
+				t.Errorf("version %d: %d bytes", version, len(got.RecordBatches))
+			}
+		}
 	})
 }

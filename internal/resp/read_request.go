@@ -127,7 +127,7 @@ func (r *readRequest) selectMessages(tx *engine.Tx, key engine.Key, from *readFr
 	case '+':
 		return tx.RangeBackward(key, message.ID{}, message.MaxID(), 1)
 	case '$':
-		if from.after, err = tx.LastID(key); !r.conn.rehearsing {
+		if from.after, err = tx.SeenID(key); !r.conn.rehearsing && !engine.IsRetry(err) {
 			from.symbol = 0
 		}
 		return none, err

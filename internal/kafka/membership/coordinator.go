@@ -34,6 +34,8 @@ const (
 	// maxBytes bounds what all groups hold.
 	maxBytes   = 256 << 20
 	memberCost = 1024
+	// maxProtocols keeps the matching of members' protocols quick.
+	maxProtocols = 32
 )
 
 // Coordinator is all groups. The zero value has none.
@@ -108,6 +110,8 @@ func (c *Coordinator) Join(j *Join) <-chan Joined {
 		return refuse(ErrGroupID)
 	case j.Session < minSession || j.Session > maxSession:
 		return refuse(ErrSessionTimeout)
+	case len(j.Protocols) > maxProtocols:
+		return refuse(ErrProtocol)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
