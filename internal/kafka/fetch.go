@@ -132,7 +132,11 @@ func (f *fetchRequest) read(c *conn) {
 	}
 	buffer, ends := c.borrow(), make([]int, len(f.parts))
 	var builder batch.Builder
-	builder.Reset(*buffer)
+	var expected int64
+	for i := range f.parts {
+		expected += f.parts[i].Bytes
+	}
+	builder.Reset(slices.Grow(*buffer, int(max(0, min(expected, int64(most))))))
 	for i := range f.parts {
 		p, start := &f.parts[i], builder.Len()
 		if p.err == nil {
