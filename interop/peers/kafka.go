@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 )
 
 // KafkaVersion is the version of the broker, the tools and the Java libraries.
@@ -151,25 +150,15 @@ func processWithSecondAddr() (*Process, string, error) {
 // PingKafka returns nil if the server at addr answers ApiVersions, which Kafka
 // does not do until it has recovered its logs.
 func PingKafka(addr string) error {
-	const timeout = 5 * time.Second
-	conn, err := net.DialTimeout("tcp", addr, timeout)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
-	if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
-		return err
-	}
 	// Size, key 18, version 0, correlation ID 1 and an empty client ID.
-	if _, err := conn.Write([]byte{0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 1, 0, 0}); err != nil {
-		return err
-	}
-	var reply [10]byte
-	if _, err := io.ReadFull(conn, reply[:]); err != nil {
-		return err
-	}
-	if [6]byte(reply[4:]) != [6]byte{0, 0, 0, 1, 0, 0} {
-		return fmt.Errorf("ApiVersions got % x", reply)
-	}
-	return nil
+	return probe(addr, []byte{0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 1, 0, 0}, func(from io.Reader) error {
+		var reply [10]byte
+		if _, err := io.ReadFull(from, reply[:]); err != nil {
+			return err
+		}
+		if [6]byte(reply[4:]) != [6]byte{0, 0, 0, 1, 0, 0} {
+			return fmt.Errorf("ApiVersions got % x", reply)
+		}
+		return nil
+	})
 }

@@ -80,6 +80,17 @@ func redisLike(path, dir string, args []string) Program {
 // Ping returns nil if the server at addr answers PING with PONG, which Redis
 // does not do while it loads its data.
 func Ping(addr string) error {
+	return probe(addr, []byte("*1\r\n$4\r\nPING\r\n"), func(from io.Reader) error {
+		reply, err := bufio.NewReader(from).ReadString('\n')
+		if err == nil && reply != "+PONG\r\n" {
+			return fmt.Errorf("PING got %q", reply)
+		}
+		return err
+	})
+}
+
+// probe sends one request on a new connection, and has check read the reply.
+func probe(addr string, request []byte, check func(io.Reader) error) error {
 	const timeout = 5 * time.Second
 	conn, err := net.DialTimeout("tcp", addr, timeout)
 	if err != nil {
@@ -89,15 +100,8 @@ func Ping(addr string) error {
 	if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return err
 	}
-	if _, err := io.WriteString(conn, "*1\r\n$4\r\nPING\r\n"); err != nil {
+	if _, err := conn.Write(request); err != nil {
 		return err
 	}
-	reply, err := bufio.NewReader(conn).ReadString('\n')
-	if err != nil {
-		return err
-	}
-	if reply != "+PONG\r\n" {
-		return fmt.Errorf("PING got %q", reply)
-	}
-	return nil
+	return check(conn)
 }
