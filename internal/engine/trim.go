@@ -72,13 +72,15 @@ func (tx *Tx) trim(p *partition, trim *Trim) (int64, error) {
 // trimSpans is what a trim would remove after some more messages are added, as
 // far as it exists yet. The result is valid until the next call.
 func (tx *Tx) trimSpans(p *partition, trim *Trim, adding int64) (spans []segment.Span, err error) {
-	within, excess := p.log.Span(), p.length()
+	var excess int64
+	within := p.log.Span()
 	switch trim.By {
 	case TrimNothing:
 		return nil, nil
 	case TrimToLength:
 		excess = p.stableWith(amount{Messages: adding}).Messages - trim.MaxLen
 	case TrimBelowID:
+		excess = p.length()
 		if within.End, err = tx.seekID(p, trim.MinID); err != nil {
 			return nil, err
 		}
