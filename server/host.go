@@ -2,21 +2,16 @@ package server
 
 import (
 	"context"
-	"errors"
-	"io"
 	"net"
-	"os"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/internal/accept"
-	"github.com/sluice/sluice/internal/amqp"
 	"github.com/sluice/sluice/internal/auth"
 	"github.com/sluice/sluice/internal/cluster"
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/kafka"
-	"github.com/sluice/sluice/internal/resp"
 	"github.com/sluice/sluice/internal/web"
 )
 
@@ -65,11 +60,15 @@ func (h *host) Lead(e *engine.Engine) (stop func()) {
 // brokers has the leader first.
 func (h *host) brokers() (brokers []kafka.Broker) {
 	for _, m := range h.node.LocalStatus().Members {
-		if host, port, err := parseAdvertised(m.Kafka); err == nil && host != "" && m.Role == "leader" {
-			brokers = slices.Insert(brokers, 0, kafka.Broker{ID: m.Number, Host: host, Port: port})
-		} else if err == nil && host != "" {
-			brokers = append(brokers, kafka.Broker{ID: m.Number, Host: host, Port: port})
+		host, port, err := parseAdvertised(m.Kafka)
+		if err != nil || host == "" {
+			continue
 		}
+		at := len(brokers)
+		if m.Role == "leader" {
+			at = 0
+		}
+		brokers = slices.Insert(brokers, at, kafka.Broker{ID: m.Number, Host: host, Port: port})
 	}
 	return brokers
 }
@@ -99,39 +98,4 @@ func (h *host) route(from *accept.Clients, protocol string, client net.Conn) {
 		defer context.AfterFunc(from.Aborting, func() { _ = leader.Close() })()
 		relay(client, leader)
 	}
-}
-
-// turnAway says why, where the protocol has a way to. Kafka's clients try another node when they are closed.
-func turnAway(protocol string, client net.Conn, cause error) {
-	const patience = 500 * time.Millisecond
-	defer func() { _ = client.Close() }()
-	_ = client.SetDeadline(time.Now().Add(patience)) // the write reports a closed connection
-	switch protocol {
-	case redisProtocol:
-		resp.Refuse(client, cause)
-	case amqpProtocol:
-		_, _ = client.Write(amqp.Refusal(cause)) // the client has gone
-	default:
-		return
-	}
-	// Closing a socket that has unread input can destroy the notice.
-	_, _ = io.Copy(io.Discard, client)
-}
-
-// relay copies both ways until the leader's side ends.
-func relay(client net.Conn, leader *cluster.Link) {
-	const lastWrite = time.Second
-	sent := make(chan struct{})
-	go func() {
-		defer close(sent)
-		if _, err := io.Copy(leader, client); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) || leader.CloseWrite() != nil {
-			_ = leader.Close()
-		}
-	}()
-	// A client that is not reading must not outlast the link.
-	defer context.AfterFunc(leader.Context(), func() { _ = client.SetDeadline(time.Now().Add(lastWrite)) })()
-	_, _ = io.Copy(client, leader) // either way the client learns of it by the close
-	_ = leader.Close()
-	_ = client.Close()
-	<-sent
 }

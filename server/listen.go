@@ -31,20 +31,21 @@ func listenAll(o *Options, mayExpose bool) (listeners, error) {
 		return nil, err
 	}
 	all := make(listeners)
-	for _, p := range [][3]string{{redisProtocol, "resp", o.RESP}, {kafkaProtocol, "kafka", o.Kafka}, {amqpProtocol, "amqp", o.AMQP}, {httpProtocol, "http", o.HTTP}} {
-		protocol, flag, address := p[0], p[1], p[2]
-		if address == Off || address == "" {
+	for _, p := range []struct{ protocol, flag, address string }{
+		{redisProtocol, "resp", o.RESP}, {kafkaProtocol, "kafka", o.Kafka}, {amqpProtocol, "amqp", o.AMQP}, {httpProtocol, "http", o.HTTP},
+	} {
+		if p.address == Off || p.address == "" {
 			continue
 		}
-		listener, err := listen(flag, address, mayExpose, ErrInsecure)
+		listener, err := listen(p.flag, p.address, mayExpose, ErrInsecure)
 		if err != nil {
 			all.close()
 			return nil, err
 		}
-		if all[protocol] = listener; secure != nil {
-			all[protocol] = tls.NewListener(listener, secure)
+		if all[p.protocol] = listener; secure != nil {
+			all[p.protocol] = tls.NewListener(listener, secure)
 		} else if !isLocal(listener) {
-			o.Logger.Warn("passwords and messages cross the network in the clear; set --tls-cert and --tls-key", "listener", flag)
+			o.Logger.Warn("passwords and messages cross the network in the clear; set --tls-cert and --tls-key", "listener", p.flag)
 		}
 	}
 	return all, nil

@@ -1,5 +1,5 @@
 // Package auth holds the users of every protocol, and is the one place that says what
-// they may do. It imports only package glob, and stores nothing: the engine does.
+// they may do. It imports only glob and pause, and stores nothing: the engine does.
 //
 // A User never changes. Replacing one ends its connections, so no check can be stale.
 package auth

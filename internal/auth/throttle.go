@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/sluice/sluice/internal/pause"
 )
 
 const (
@@ -122,7 +124,10 @@ func (t *throttle) awaitTurn(ctx context.Context, who suspect) error {
 	if t.mu.Unlock(); wait > longestTurn {
 		return ErrTooFast
 	}
-	return pause(ctx, wait)
+	if wait > 0 && !pause.For(ctx, wait) {
+		return ctx.Err()
+	}
+	return nil
 }
 
 // noteFailure reports whether it is to be logged, which one in a second is.
@@ -145,16 +150,4 @@ func (t *throttle) noteFailure(who suspect) (log bool) {
 		t.loggedAt = now
 	}
 	return log
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	if d == 0 {
-		return nil
-	}
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

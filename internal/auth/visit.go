@@ -6,8 +6,11 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/sluice/sluice/internal/pause"
 )
 
 // LoginTime is how long a connection may go without logging in.
@@ -106,7 +109,7 @@ func (v *Visit) IsAnonymous() bool { return v.User() == v.gate.anonymous }
 // SetName notes what the client calls itself.
 func (v *Visit) SetName(name string) {
 	const maxLength = 256
-	v.name.Store(new(string([]byte(name[:min(len(name), maxLength)]))))
+	v.name.Store(new(strings.Clone(name[:min(len(name), maxLength)])))
 }
 
 // Name is what the client calls itself, if anything.
@@ -165,7 +168,7 @@ func (v *Visit) LoginBy(ctx context.Context, u *User, prove func() (bool, error)
 	if err != nil {
 		return err
 	}
-	_ = pause(ctx, failurePause) // the answer is the same
+	pause.For(ctx, failurePause)
 	return ErrBadLogin
 }
 

@@ -19,12 +19,9 @@ type backupCommand struct {
 }
 
 func (*backupCommand) Help() string {
-	return `The backup has everything that was acknowledged before it began, and the users' password hashes. Traffic goes on meanwhile.
-
-Examples:
-
-  sluice backup monday.tar
-  sluice backup - --server https://broker:8686 --user admin | zstd > monday.tar.zst`
+	return examples("The backup has everything that was acknowledged before it began, and the users' password hashes. Traffic goes on meanwhile.",
+		"sluice backup monday.tar",
+		"sluice backup - --server https://broker:8686 --user admin | zstd > monday.tar.zst")
 }
 
 // archiveSummary is the result of a backup or a restore.

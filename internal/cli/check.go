@@ -19,12 +19,9 @@ type checkCommand struct {
 }
 
 func (*checkCommand) Help() string {
-	return `It verifies every checksum and changes nothing. The exit status is 1 if there is damage, even after a salvage.
-
-Examples:
-
-  sluice check /var/lib/sluice
-  sluice check /var/lib/sluice --salvage /srv/salvaged --json > lost.json`
+	return examples("It verifies every checksum and changes nothing. The exit status is 1 if there is damage, even after a salvage.",
+		"sluice check /var/lib/sluice",
+		"sluice check /var/lib/sluice --salvage /srv/salvaged --json > lost.json")
 }
 
 type checkResult struct {

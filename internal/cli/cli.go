@@ -90,13 +90,14 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	t, root := &terminal{stdin, stdout, stderr}, new(commands)
 	answered := false // by --help or --version
 	options := []kong.Option{kong.Writers(stdout, stderr), kong.Exit(func(int) { answered = true }), kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(t)}
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		args = []string{"--help"}
-	} else if args[0] == "help" {
+	case args[0] == "help":
 		args = append(args[1:len(args):len(args)], "--help")
-	} else if args[0] == completeWord {
+	case args[0] == completeWord:
 		return complete(ctx, stdout, args[1:])
-	} else if args[0] == "serve" { // kong reads the variables of every command, and a wrong one would stop them all
+	case args[0] == "serve": // kong reads the variables of every command, and a wrong one would stop them all
 		options = append(options, kong.PostBuild(serveFromEnvironment))
 	}
 	command, err := newParser(root, options...).Parse(args)

@@ -44,7 +44,11 @@ func (c *onCluster) run(ctx context.Context, t *terminal, request func(*client.C
 	if err := show(t, c.format, status, func(p *page) {
 		p.row("NODE", "ADDRESS", "ROLE", "STATE", "LAG")
 		for _, m := range status.Members {
-			p.row(m.Name, m.Address, m.Role, map[bool]string{true: "up", false: "not heard from"}[m.Active], strconv.FormatUint(m.Lag, 10))
+			state := "not heard from"
+			if m.Active {
+				state = "up"
+			}
+			p.row(m.Name, m.Address, m.Role, state, strconv.FormatUint(m.Lag, 10))
 		}
 		if status.Damaged {
 			p.linef("The data of node %s is damaged, and it waits to be rebuilt.", status.Node)

@@ -89,7 +89,10 @@ func flagText(flag *kong.Flag, value any) (string, error) {
 		case string, bool, int64:
 			texts = append(texts, fmt.Sprint(item))
 		default:
-			return "", errors.New(map[bool]string{false: "takes a string, a whole number, true or false", true: "takes a list of strings"}[flag.IsSlice()])
+			if flag.IsSlice() {
+				return "", errors.New("takes a list of strings")
+			}
+			return "", errors.New("takes a string, a whole number, true or false")
 		}
 	}
 	text := strings.Join(texts, ",")

@@ -36,7 +36,7 @@ func (c *groupSet) Run(ctx context.Context, t *terminal) error {
 		t.notef("There was no stream %s, so it has been created.", c.Stream)
 	}
 	return show(t, c.format, g, func(p *page) {
-		p.linef("%s group %s of %s.", map[bool]string{true: "Created", false: "Updated"}[isNew], c.Group, c.Stream)
+		p.linef("%s group %s of %s.", createdOrUpdated(isNew), c.Group, c.Stream)
 		showOptions(p, g.Options)
 	})
 }

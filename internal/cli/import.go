@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"crypto/x509"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/sluice/sluice/internal/redisimport"
@@ -20,14 +18,10 @@ type importCommand struct {
 }
 
 func (*importCommand) Help() string {
-	return `It copies streams, with their IDs, groups and pending entries, and lists. It only reads the source, and replaces nothing.
-
-Stop the source's clients first: each key is copied as it is at its own moment. SLUICE_FROM and SLUICE_TO keep passwords off the command line.
-
-Examples:
-
-  sluice import redis://old-host:6379
-  sluice import rediss://ann:secret@old-host/2 --to redis://127.0.0.1:6380/0 --match 'jobs:*'`
+	return examples("It copies streams, with their IDs, groups and pending entries, and lists. It only reads the source, and replaces nothing. "+
+		"Stop the source's clients first: each key is copied as it is at its own moment. SLUICE_FROM and SLUICE_TO keep passwords off the command line.",
+		"sluice import redis://old-host:6379",
+		"sluice import rediss://ann:secret@old-host/2 --to redis://127.0.0.1:6380/0 --match 'jobs:*'")
 }
 
 func (c *importCommand) Run(ctx context.Context, t *terminal) error {
@@ -55,16 +49,8 @@ func (c *importCommand) options() (o redisimport.Options, err error) {
 	if err := o.To.UnmarshalText([]byte(c.To)); err != nil {
 		return o, usagef("--to: %w", err)
 	}
-	if c.CA != "" {
-		pem, err := os.ReadFile(c.CA)
-		if err != nil {
-			return o, usagef("--ca: %w", err)
-		}
-		if o.Roots = x509.NewCertPool(); !o.Roots.AppendCertsFromPEM(pem) {
-			return o, usagef("--ca: %s holds no PEM certificate", c.CA)
-		}
-	}
-	return o, nil
+	o.Roots, err = readAuthorities(c.CA)
+	return o, err
 }
 
 func describeImport(p *page, r *redisimport.Report) {

@@ -61,3 +61,10 @@ func showOptions(p *page, options []api.Option) {
 		p.row(o.Name, o.Value)
 	}
 }
+
+func createdOrUpdated(isNew bool) string {
+	if isNew {
+		return "Created"
+	}
+	return "Updated"
+}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode/utf16"
+
+	"github.com/sluice/sluice/internal/web/api"
 )
 
 // format is the flag of every command that has a result.
@@ -79,4 +81,9 @@ func (p *page) String() string {
 		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
 	return trimmed.String()
+}
+
+// showChange reports how many things a command has changed.
+func showChange(t *terminal, f format, count int64, text string, args ...any) error {
+	return show(t, f, api.Count{Count: count}, func(p *page) { p.linef(text, args...) })
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -46,15 +47,11 @@ func (r *remote) connect(ctx context.Context, t *terminal) (*client.Client, erro
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: dialTime}).DialContext,
 		TLSHandshakeTimeout: dialTime, ExpectContinueTimeout: time.Second, MaxIdleConnsPerHost: idleConnections,
 	}
-	if r.CA != "" {
-		pem, err := os.ReadFile(r.CA)
-		if err != nil {
-			return nil, usagef("--ca: %w", err)
-		}
-		if transport.TLSClientConfig = (&tls.Config{RootCAs: x509.NewCertPool()}); !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, usagef("--ca: %s holds no PEM certificate", r.CA)
-		}
+	roots, err := readAuthorities(r.CA)
+	if err != nil {
+		return nil, err
 	}
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	password, err := r.password(ctx, t)
 	return &client.Client{Base: base, Transport: transport, User: r.User, Password: password}, err
 }
@@ -65,7 +62,11 @@ func (r *remote) base() (string, error) {
 		address = net.JoinHostPort("127.0.0.1", address)
 	}
 	if !strings.Contains(address, "://") {
-		address = map[bool]string{false: "http://", true: "https://"}[r.CA != ""] + address
+		scheme := "http://"
+		if r.CA != "" {
+			scheme = "https://"
+		}
+		address = scheme + address
 	}
 	// The errors do not repeat the address, which may have a password in it.
 	switch u, err := url.Parse(address); {
@@ -98,4 +99,20 @@ func readPasswordFile(path string) (string, error) {
 	}
 	line, _, _ := strings.Cut(strings.TrimPrefix(string(text), byteOrderMark), "\n")
 	return strings.TrimSuffix(line, "\r"), nil
+}
+
+// readAuthorities takes the value of --ca. With none it returns nil, which stands for the system's.
+func readAuthorities(path string) (*x509.CertPool, error) {
+	if path == "" {
+		return nil, nil
+	}
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, usagef("--ca: %w", err)
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte(byteOrderMark))) {
+		return nil, usagef("--ca: %s holds no PEM certificate", path)
+	}
+	return roots, nil
 }

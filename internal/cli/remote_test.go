@@ -18,7 +18,7 @@ func TestCertificateIsTrustedOnlyWithCA(t *testing.T) {
 	mock.Config.ErrorLog = log.New(io.Discard, "", 0)
 	mock.StartTLS()
 	defer mock.Close()
-	ca := writeConfig(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: mock.Certificate().Raw})))
+	ca := writeConfig(t, byteOrderMark+string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: mock.Certificate().Raw})))
 	runLive(t, nil, exitUnreachable, "--ca", "stream", "list", "--server", mock.URL)
 	runLive(t, nil, exitOK, "No streams", "stream", "list", "--server", mock.Listener.Addr().String(), "--ca", ca)
 }

@@ -19,12 +19,9 @@ type restoreCommand struct {
 }
 
 func (*restoreCommand) Help() string {
-	return `Run it as the user that the broker runs as. No broker starts on what a failed or interrupted restore has left.
-
-Examples:
-
-  sluice restore monday.tar --data /srv/sluice
-  zstd -dc monday.tar.zst | sluice restore - --verify`
+	return examples("Run it as the user that the broker runs as. No broker starts on what a failed or interrupted restore has left.",
+		"sluice restore monday.tar --data /srv/sluice",
+		"zstd -dc monday.tar.zst | sluice restore - --verify")
 }
 
 func (r *restoreCommand) Run(ctx context.Context, t *terminal) error {

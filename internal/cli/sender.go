@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice"
+	"github.com/sluice/sluice/internal/pause"
 	"github.com/sluice/sluice/internal/web/api"
 	"github.com/sluice/sluice/internal/web/client"
 )
@@ -78,8 +79,8 @@ func (s *sender) send(ctx context.Context, messages []api.Content) error {
 		case len(batch) > 1 && (code == "full" || code == "too_large"):
 			most, s.unbounded = len(batch)/2, false
 		case code == "full" && s.patient:
-			if err := pause(ctx, retryPause); err != nil {
-				return err
+			if !pause.For(ctx, retryPause) {
+				return ctx.Err()
 			}
 		default:
 			if mayHaveHappened(err) {
@@ -154,13 +155,4 @@ func sizeOf(m *api.Content) int64 {
 		size += framing + len(h.Name) + len(h.Value)
 	}
 	return int64(size)
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -36,6 +36,13 @@ type serve struct {
 	logging
 }
 
+func (*serve) Help() string {
+	return examples("A flag overrides its environment variable, which overrides the file.",
+		"sluice serve --data /var/lib/sluice",
+		"sluice serve --in-memory --kafka off --amqp off",
+		"sluice serve --config /etc/sluice/sluice.toml --log-format json")
+}
+
 func (s *serve) Run(ctx context.Context, logger *slog.Logger) (err error) {
 	began := time.Now()
 	options := server.Options{

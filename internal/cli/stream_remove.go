@@ -7,11 +7,6 @@ import (
 	"github.com/sluice/sluice/internal/web/api"
 )
 
-// showChange reports how many things a command has changed.
-func showChange(t *terminal, f format, count int64, text string, args ...any) error {
-	return show(t, f, api.Count{Count: count}, func(p *page) { p.linef(text, args...) })
-}
-
 type streamDelete struct {
 	confirmation
 	onStream
@@ -57,26 +52,6 @@ func (c *streamPurge) Run(ctx context.Context, t *terminal) error {
 		return err
 	}
 	return showChange(t, c.format, removed.Count, "Removed %s from %s.", counted(removed.Count, "message"), c.Stream)
-}
-
-// messageIDs is the end of every command about some messages.
-type messageIDs struct {
-	IDs       []string `arg:"" name:"id" help:"The messages' IDs, such as 1700000000000-0."`
-	Partition *uint16  `short:"p" placeholder:"N" help:"Their partition, if the stream has several."`
-}
-
-// refs does not guess the partition, since an ID can be in more than one.
-func (m *messageIDs) refs(s *api.Stream) ([]api.Ref, error) {
-	if m.Partition == nil && s.Partitions > 1 {
-		return nil, usagef("%s has %d partitions; name one with --partition", s.Name, s.Partitions)
-	}
-	refs := make([]api.Ref, len(m.IDs))
-	for i, id := range m.IDs {
-		if refs[i].ID = id; m.Partition != nil {
-			refs[i].Partition = int(*m.Partition)
-		}
-	}
-	return refs, nil
 }
 
 type streamDeleteMessage struct {

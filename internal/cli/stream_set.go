@@ -39,7 +39,7 @@ func (c *streamSet) Run(ctx context.Context, t *terminal) error {
 		return err
 	}
 	return show(t, c.format, s, func(p *page) {
-		p.linef("%s %s %s.", map[bool]string{true: "Created", false: "Updated"}[isNew], s.Type, c.Stream)
+		p.linef("%s %s %s.", createdOrUpdated(isNew), s.Type, c.Stream)
 		showOptions(p, s.Options)
 	})
 }

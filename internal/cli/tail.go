@@ -83,9 +83,11 @@ func (c *tail) follow(ctx context.Context, out *printer) error {
 			clear(c.next) // it has been deleted and made again
 		}
 		c.next = append(c.next, make([]uint64, max(0, s.Partitions-len(c.next)))...)[:max(1, s.Partitions)]
-		partitions, wait := 1, map[bool]string{true: "2s", false: "200ms"}[len(c.next) == 1]
+		partitions, wait := 1, "200ms"
 		if busy || s.Added != added || round%sweepEvery == 0 {
 			partitions, wait = len(c.next), ""
+		} else if len(c.next) == 1 {
+			wait = "2s"
 		}
 		added, busy = s.Added, false
 		for partition := range partitions {

@@ -78,3 +78,23 @@ func (r *remote) suggest(namespace, command string, args []string, flags ...stri
 	}
 	return line
 }
+
+// messageIDs is the end of every command about some messages.
+type messageIDs struct {
+	IDs       []string `arg:"" name:"id" help:"The messages' IDs, such as 1700000000000-0."`
+	Partition *uint16  `short:"p" placeholder:"N" help:"Their partition, if the stream has several."`
+}
+
+// refs does not guess the partition, since an ID can be in more than one.
+func (m *messageIDs) refs(s *api.Stream) ([]api.Ref, error) {
+	if m.Partition == nil && s.Partitions > 1 {
+		return nil, usagef("%s has %d partitions; name one with --partition", s.Name, s.Partitions)
+	}
+	refs := make([]api.Ref, len(m.IDs))
+	for i, id := range m.IDs {
+		if refs[i].ID = id; m.Partition != nil {
+			refs[i].Partition = int(*m.Partition)
+		}
+	}
+	return refs, nil
+}

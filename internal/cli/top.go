@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/sluice/sluice/internal/pause"
 	"github.com/sluice/sluice/internal/web/client"
 )
 
@@ -59,7 +60,7 @@ func (c *top) watch(ctx context.Context, t *terminal, broker *client.Client, f *
 		if _, err := io.WriteString(t.out, home+strings.ReplaceAll(fitScreen(p.String(), columns, rows-1), "\n", clearRest+"\n")+clearBelow); err != nil {
 			return nil, err
 		}
-		if pause(ctx, c.Interval) != nil {
+		if !pause.For(ctx, c.Interval) {
 			return f, nil
 		}
 		next, err := c.look(ctx, broker, f)

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/disk"
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/journal"
+	"github.com/sluice/sluice/internal/pause"
 )
 
 // askEvery is how often a node that has no place asks the others.
@@ -43,14 +44,14 @@ func (n *Node) identify() (*manifest, error) {
 	}
 	n.unformed.Store(self)
 	// A node that began alone may have had others added since. If so, they are calling it.
-	if len(n.Peers) == 1 && !pause(n.ctx, 2*silence) {
+	if len(n.Peers) == 1 && !pause.For(n.ctx, 2*silence) {
 		return nil, n.ctx.Err()
 	}
 	for {
 		if m, err := n.findCluster(self); m != nil || err != nil {
 			return m, err
 		}
-		if !pause(n.ctx, askEvery) {
+		if !pause.For(n.ctx, askEvery) {
 			return nil, n.ctx.Err()
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 	"time"
+
+	"github.com/sluice/sluice/internal/pause"
 )
 
 // ErrNoLeader means that a client's request has reached no engine.
@@ -45,7 +47,7 @@ type route struct {
 
 // findLeader fails once ctx ends.
 func (n *Node) findLeader(ctx context.Context) (to route, err error) {
-	for ; ctx.Err() == nil; pause(ctx, tickEvery) {
+	for ; ctx.Err() == nil; pause.For(ctx, tickEvery) {
 		if r := n.replica.Load(); r != nil && r.await(ctx, func() bool {
 			if to = (route{from: r, leader: r.leader, reign: r.reign}); r.peers[r.leader] != nil {
 				to.address = r.peers[r.leader].address
@@ -70,7 +72,7 @@ func (n *Node) AwaitLeader(ctx context.Context) error {
 func (n *Node) Reach(ctx context.Context, protocol string, client net.Addr) (*Link, error) {
 	ctx, cancel := n.withPatience(ctx)
 	defer cancel()
-	for ; ; pause(ctx, tickEvery) {
+	for ; ; pause.For(ctx, tickEvery) {
 		to, err := n.findLeader(ctx)
 		if err != nil || to.leader == to.from.id {
 			return nil, err

@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/sluice/sluice/internal/pause"
 )
 
 // network is links between named hosts, on the simulated clock. One that is cut holds its
@@ -68,9 +70,9 @@ func (n *network) pass(ctx context.Context, from, to string) bool {
 		var delay time.Duration
 		n.locked(func() { cut, delay = n.cut[[2]string{from, to}], 500*time.Microsecond+n.delay[from]+n.delay[to] })
 		if !cut {
-			return pause(ctx, delay)
+			return pause.For(ctx, delay)
 		}
-		if !pause(ctx, 20*time.Millisecond) {
+		if !pause.For(ctx, 20*time.Millisecond) {
 			return false
 		}
 	}

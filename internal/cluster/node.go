@@ -183,22 +183,3 @@ func (n *Node) warn(message string, attributes ...any) {
 		n.Logger.Warn(message, attributes...)
 	}
 }
-
-// await returns once a condition holds under the lock, and reports false if ctx or the replica ends first.
-func (r *replica) await(ctx context.Context, condition func() bool) bool {
-	for {
-		r.mu.Lock()
-		holds, changed := condition(), r.changed
-		r.mu.Unlock()
-		if holds {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return false
-		case <-r.ctx.Done():
-			return false
-		}
-	}
-}

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sluice/sluice/internal/journal"
+	"github.com/sluice/sluice/internal/pause"
 )
 
 // pingEvery keeps a quiet connection from being taken for a dead one.
@@ -129,7 +130,7 @@ func (r *replica) keepCalling(ctx context.Context, id uint64, p *peer, queue cha
 		r.raft.ReportUnreachable(id)
 		r.unlock()
 		if err != nil {
-			pause(ctx, 2*tickEvery)
+			pause.For(ctx, 2*tickEvery)
 		}
 	}
 }
@@ -199,7 +200,7 @@ func (r *replica) listen(socket net.Conn, g *greeting) {
 	defer context.AfterFunc(r.ctx, func() { _ = conn.Close() })()
 	go func() {
 		defer close(done)
-		for _, err := conn.Write([]byte{0}); err == nil && pause(r.ctx, pingEvery); {
+		for _, err := conn.Write([]byte{0}); err == nil && pause.For(r.ctx, pingEvery); {
 			_, err = conn.Write([]byte{0})
 		}
 	}()

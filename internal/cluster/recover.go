@@ -29,7 +29,7 @@ func Recover(ctx context.Context, from, to disk.Dir, options engine.Options) (ex
 		return extent, err
 	}
 	// The node's own checkpoint must never cover what may not be committed, so the rest is applied to a copy.
-	if err := withEngine(g.in(from), options, func(e *engine.Engine, _ *ledger) error {
+	return extent, withEngine(g.in(from), options, func(e *engine.Engine, _ *ledger) error {
 		archive, w := io.Pipe()
 		copied := make(chan struct{})
 		go func() {
@@ -39,10 +39,7 @@ func Recover(ctx context.Context, from, to disk.Dir, options engine.Options) (ex
 		defer func() { <-copied }()
 		defer func() { _ = archive.Close() }()
 		return engine.RestoreThen(to, archive, func(restored disk.Dir) error { return catchUp(ctx, restored, log, options) })
-	}); err != nil {
-		return extent, err
-	}
-	return extent, nil
+	})
 }
 
 // survey finds a node's copy with its log or, failing that, its latest checkpoint that is whole.

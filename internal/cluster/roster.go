@@ -68,7 +68,14 @@ func (r *roster) without(name string) *roster {
 	return &roster{slices.DeleteFunc(slices.Clone(r.Members), func(m member) bool { return m.Name == name }), r.Forming}
 }
 
-func (r *roster) voters() int { return len(r.confState().Voters) }
+func (r *roster) voters() (count int) {
+	for _, m := range r.Members {
+		if m.Voter {
+			count++
+		}
+	}
+	return count
+}
 
 func (r *roster) confState() *pb.ConfState {
 	state := pb.EnsureConfState(nil)

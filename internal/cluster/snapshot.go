@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/disk"
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/journal"
+	"github.com/sluice/sluice/internal/pause"
 )
 
 // snapshotPatience allows for a checkpoint, or a sync, between two parts of a snapshot.
@@ -67,7 +68,7 @@ func (r *replica) startSnapshot(to uint64, address string) {
 		}
 		if err != nil {
 			status = raft.SnapshotFailure
-			pause(reign, electionTime)
+			pause.For(reign, electionTime)
 		}
 		r.mu.Lock()
 		defer r.unlock()
@@ -103,7 +104,7 @@ func (r *replica) sendSnapshot(ctx context.Context, to uint64, address string) e
 			}
 			return err
 		}
-		if !pause(ctx, tickEvery) {
+		if !pause.For(ctx, tickEvery) {
 			return ctx.Err()
 		}
 	}

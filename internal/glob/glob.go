@@ -1,4 +1,4 @@
-// Package glob matches names against the patterns of KEYS, SCAN and CONFIG GET.
+// Package glob matches names against Redis's patterns, as in KEYS and in grants.
 // It imports nothing.
 package glob
 

@@ -67,11 +67,17 @@ func (c *conn) serve() {
 	for err == nil && c.alive.Err() == nil {
 		err = cmp.Or(c.exchange(), c.login.failure)
 	}
-	if _, malformed := errors.AsType[protocolError](err); malformed && c.mayWarn() || errors.Is(c.out.Drain(), outbox.ErrStalled) {
-		c.options.Logger.Warn("closed a Kafka client", "address", c.socket.RemoteAddr().String(), "reason", err)
+	if _, malformed := errors.AsType[protocolError](err); malformed && c.mayWarn() {
+		c.logClosing(err)
 	}
-	_ = c.out.Drain()
+	if err := c.out.Drain(); errors.Is(err, outbox.ErrStalled) {
+		c.logClosing(err)
+	}
 	c.out.Close()
+}
+
+func (c *conn) logClosing(reason error) {
+	c.options.Logger.Warn("closed a Kafka client", "address", c.socket.RemoteAddr().String(), "reason", reason)
 }
 
 func (c *conn) mayWarn() bool {

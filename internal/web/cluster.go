@@ -56,20 +56,3 @@ func removeMember(c *call, in *api.MemberRef) (api.Cluster, error) {
 func transferLead(c *call, in *api.Transfer) (api.Cluster, error) {
 	return c.changeCluster(func(n *cluster.Node) error { return n.Transfer(c.ctx, in.To) })
 }
-
-func (s *scrape) addCluster(status cluster.Status) {
-	leads := status.Leader == status.Node
-	s.flag("cluster_has_leader", "1 if this node knows a leader.", status.Leader != "")
-	s.flag("cluster_is_leader", "1 if this node leads. Only the leader has the other metrics of the broker.", leads)
-	s.flag("cluster_damaged", "1 while this node's data is damaged, and it waits to be rebuilt.", status.Damaged)
-	s.gauge("cluster_term", "The Raft term.", int64(status.Term))
-	s.gauge("cluster_committed_index", "The last entry that this node knows to be committed.", int64(status.Committed))
-	s.counter("cluster_leader_changes", "The leaders that this node has come to know.", status.LeaderChanges)
-	for _, m := range status.Members {
-		if leads {
-			votes := m.Active && (m.Role == "leader" || m.Role == "voter")
-			s.gauge("cluster_member_voting", "1 if the member votes, and has been heard from within a second.", map[bool]int64{true: 1}[votes], "node", m.Name)
-			s.gauge("cluster_member_lag_entries", "The committed entries that it lacks.", int64(m.Lag), "node", m.Name)
-		}
-	}
-}

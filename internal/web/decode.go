@@ -18,7 +18,6 @@ import (
 
 	"github.com/sluice/sluice/internal/auth"
 	"github.com/sluice/sluice/internal/engine"
-	"github.com/sluice/sluice/internal/glob"
 	"github.com/sluice/sluice/internal/units"
 	"github.com/sluice/sluice/internal/web/api"
 )
@@ -214,33 +213,4 @@ func checkCount(what string, n int) error {
 		return fmt.Errorf("%w: %s is %d, over the limit of %d", engine.ErrTooLarge, what, n, maxItems)
 	}
 	return nil
-}
-
-func matches(page *api.Page, texts ...string) bool {
-	const maxPattern = 256
-	return slices.ContainsFunc(texts, func(text string) bool {
-		if len(page.Match) <= maxPattern && strings.ContainsAny(page.Match, "*?") {
-			return glob.Match(page.Match, text)
-		}
-		return strings.Contains(text, page.Match)
-	})
-}
-
-// pageOf shows those of all that a page picks. It is never nil.
-func pageOf[T, Shown any](page *api.Page, all []T, show func(*T) Shown) ([]Shown, error) {
-	all = all[min(page.Skip, len(all)):]
-	shown := make([]Shown, min(len(all), cmp.Or(page.Limit, 100), maxItems))
-	for i := range shown {
-		shown[i] = show(&all[i])
-	}
-	return shown, checkCount("limit", page.Limit)
-}
-
-// each is never nil.
-func each[T, Shown any](all []T, show func(T) Shown) []Shown {
-	shown := make([]Shown, len(all))
-	for i, item := range all {
-		shown[i] = show(item)
-	}
-	return shown
 }

@@ -1,8 +1,6 @@
 package web
 
 import (
-	"cmp"
-	"context"
 	"net"
 	"net/http"
 	"net/url"
@@ -52,28 +50,4 @@ func (s *Server) checkSite(r *http.Request) error {
 		return refuse(http.StatusForbidden, "a page of another site may not use this broker")
 	}
 	return nil
-}
-
-type memoKey struct{}
-
-// withMemo keeps another client's wrong password from slowing a connection that has given the right one.
-func withMemo(ctx context.Context, _ net.Conn) context.Context {
-	return context.WithValue(ctx, memoKey{}, new(auth.Memo))
-}
-
-// login finds out who calls. A change to that user ends the request.
-func (c *call) login() (leave func(), err error) {
-	if c.options.Trusted {
-		c.user = auth.Anonymous()
-		return func() {}, nil
-	}
-	visit := c.options.Gate.Enter(c.request.RemoteAddr, c.cancel)
-	if name, password, given := c.request.BasicAuth(); given {
-		memo, _ := c.ctx.Value(memoKey{}).(*auth.Memo)
-		err = visit.LoginAgain(c.ctx, cmp.Or(memo, new(auth.Memo)), name, password)
-	}
-	if c.user = visit.User(); err == nil && c.user == nil {
-		err = auth.ErrNoLogin
-	}
-	return visit.Leave, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/sluice/sluice/internal/auth"
+	"github.com/sluice/sluice/internal/cluster"
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/journal"
 	"github.com/sluice/sluice/internal/message"
@@ -46,8 +47,12 @@ func (s *scrape) counter(name, help string, value int64, labels ...string) {
 	s.add(prometheus.CounterValue, name+"_total", help, float64(value), labels...)
 }
 
-func (s *scrape) flag(name, help string, on bool) {
-	s.gauge(name, help, map[bool]int64{true: 1}[on])
+func (s *scrape) flag(name, help string, on bool, labels ...string) {
+	var value int64
+	if on {
+		value = 1
+	}
+	s.gauge(name, help, value, labels...)
 }
 
 // isLabel is false for a name that a label cannot hold whole, and which so might not stay distinct.
@@ -106,18 +111,12 @@ func (c *call) serveScrape(s *scrape) error {
 }
 
 func (s *scrape) addTotals(streams []engine.Summary) {
-	var messages, backlog, blocked, dead int64
-	for i := range streams {
-		m := &streams[i]
-		if messages, backlog, blocked = messages+m.Length, backlog+toWorkOff(m), blocked+int64(m.Blocked); m.DeadLetters {
-			dead += m.Length
-		}
-	}
+	t := totalsOf(streams)
 	s.gauge("streams", "Streams and lists.", int64(len(streams)))
-	s.gauge("messages", "Messages in all streams and lists.", messages)
-	s.gauge("backlog_messages", "What the slowest group of each stream has not acknowledged, in all.", backlog)
-	s.gauge("blocked_producers", "Producers that wait for room.", blocked)
-	s.gauge("dead_letters", "Messages in the streams that take dead letters.", dead)
+	s.gauge("messages", "Messages in all streams and lists.", t.messages)
+	s.gauge("backlog_messages", "What the slowest group of each stream has not acknowledged, in all.", t.backlog)
+	s.gauge("blocked_producers", "Producers that wait for room.", int64(t.blocked))
+	s.gauge("dead_letters", "Messages in the streams that take dead letters.", t.deadLetters)
 }
 
 func (s *scrape) addStream(m *api.Stream) {
@@ -189,4 +188,21 @@ func (s *scrape) addBroker(server *Server, stats *engine.Stats) {
 	}
 	about := prometheus.NewDesc("sluice_sync_seconds", "How long each sync of the journal took.", nil, nil)
 	s.all = append(s.all, prometheus.MustNewConstHistogram(about, syncs.Count(), syncs.Sum.Seconds(), buckets))
+}
+
+func (s *scrape) addCluster(status cluster.Status) {
+	leads := status.Leader == status.Node
+	s.flag("cluster_has_leader", "1 if this node knows a leader.", status.Leader != "")
+	s.flag("cluster_is_leader", "1 if this node leads. Only the leader has the other metrics of the broker.", leads)
+	s.flag("cluster_damaged", "1 while this node's data is damaged, and it waits to be rebuilt.", status.Damaged)
+	s.gauge("cluster_term", "The Raft term.", int64(status.Term))
+	s.gauge("cluster_committed_index", "The last entry that this node knows to be committed.", int64(status.Committed))
+	s.counter("cluster_leader_changes", "The leaders that this node has come to know.", status.LeaderChanges)
+	for _, m := range status.Members {
+		if leads {
+			votes := m.Active && (m.Role == "leader" || m.Role == "voter")
+			s.flag("cluster_member_voting", "1 if the member votes, and has been heard from within a second.", votes, "node", m.Name)
+			s.gauge("cluster_member_lag_entries", "The committed entries that it lacks.", int64(m.Lag), "node", m.Name)
+		}
+	}
 }

@@ -1,10 +1,6 @@
 package web
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"time"
 
@@ -19,12 +15,10 @@ func overview(c *call, _ *api.None) (o api.Overview, err error) {
 	if err != nil {
 		return o, err
 	}
-	o = api.Overview{Version: c.options.Version, User: c.user.Name, Now: time.Now().UTC(), StartedAt: c.started.UTC(), Streams: len(streams), Attention: []api.Stream{}}
-	for i := range streams {
-		s := &streams[i]
-		if o.Messages, o.Backlog, o.Blocked = o.Messages+s.Length, o.Backlog+toWorkOff(s), o.Blocked+s.Blocked; s.DeadLetters {
-			o.DeadLetters += s.Length
-		}
+	t := totalsOf(streams)
+	o = api.Overview{
+		Version: c.options.Version, User: c.user.Name, Now: time.Now().UTC(), StartedAt: c.started.UTC(), Attention: []api.Stream{},
+		Streams: len(streams), Messages: t.messages, Backlog: t.backlog, Blocked: t.blocked, DeadLetters: t.deadLetters,
 	}
 	streams = slices.DeleteFunc(streams, func(s engine.Summary) bool { return toWorkOff(&s) == 0 && s.Blocked == 0 })
 	streams = worst(streams, maxStreams)
@@ -62,59 +56,4 @@ func (s *Server) system(stats engine.Stats) *api.System {
 		shown.Problems = append(shown.Problems, "checkpoints fail: "+stats.CheckpointErr.Error())
 	}
 	return shown
-}
-
-func health(c *call) error {
-	select {
-	case <-c.engine.Failed():
-		return engine.ErrFailed
-	default:
-		_, _ = io.WriteString(c.writer, "ok\n") // the client has gone
-		return nil
-	}
-}
-
-// readiness holds on a full disk, since only consumers can empty it.
-func readiness(c *call) error {
-	select {
-	case <-c.engine.Stopping():
-	case <-c.stopping.Done():
-	default:
-		return health(c)
-	}
-	return engine.ErrClosed
-}
-
-// pacedWriter gives each write its own time, and notes that the reply has begun.
-type pacedWriter struct {
-	*call
-	begun bool
-}
-
-func (w *pacedWriter) Write(data []byte) (int, error) {
-	if w.allowWriting(); !w.begun {
-		w.begun = true
-		w.writer.Header().Set("Content-Type", "application/x-tar")
-	}
-	return w.writer.Write(data)
-}
-
-func backup(c *call) error {
-	if err := c.user.CheckEverywhere(auth.Admin); err != nil {
-		return err
-	}
-	if err := c.expectNoBody(); err != nil {
-		return err
-	}
-	w := &pacedWriter{call: c}
-	err := c.engine.Backup(c.ctx, w)
-	if err != nil && w.begun {
-		if !errors.Is(err, c.ctx.Err()) {
-			c.options.Logger.Error("a backup failed", "error", err)
-		}
-		panic(http.ErrAbortHandler) // only a broken reply can say so now
-	} else if err != nil {
-		return fmt.Errorf("backup: %w", err)
-	}
-	return nil
 }

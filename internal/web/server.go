@@ -1,5 +1,5 @@
 // Package web is the HTTP front end: the API, the console, health checks and metrics.
-// It only translates, and imports the engine and package auth.
+// It only translates, and imports no other front end.
 package web
 
 import (

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -37,7 +36,7 @@ func NewStandby(options Options) *Standby {
 	s := &Standby{own: newServer(nil, options), passed: passedClients{clients: make(chan net.Conn)}}
 	s.own.http.Handler, s.passed.closed = s, s.own.stopping.Done()
 	s.toLeader = &http.Transport{DialContext: s.dialLeader, DisableCompression: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: auth.LoginTime / 2}
-	answers := map[string]func(*call) error{"/healthz": answerOK, "/readyz": answerOK, "/metrics": standbyMetrics}
+	answers := map[string]func(*call) error{"/healthz": answerOK, "/readyz": standbyReadiness, "/metrics": standbyMetrics}
 	for _, r := range s.own.routes {
 		if serve := answers[r.path]; serve != nil {
 			r.serve = serve
@@ -92,12 +91,11 @@ func (s *Standby) Admit(client net.Conn) {
 	}
 }
 
-func answerOK(c *call) error {
-	if c.request.URL.Path == "/readyz" && !c.options.Node.LocalStatus().Serving {
+func standbyReadiness(c *call) error {
+	if !c.options.Node.LocalStatus().Serving {
 		return cluster.ErrNoLeader
 	}
-	_, _ = io.WriteString(c.writer, "ok\n") // the client has gone
-	return nil
+	return answerOK(c)
 }
 
 func standbyMetrics(c *call) error {

@@ -92,13 +92,10 @@ func (m Method) Class() uint16 { return uint16(m >> 16) }
 // ID returns the method's ID within its class.
 func (m Method) ID() uint16 { return uint16(m) }
 
-// Known reports whether m is one of the constants above.
-func (m Method) Known() bool { return methodNames[m] != "" }
-
 // String returns the specification's name, such as "basic.publish".
 func (m Method) String() string {
-	if m.Known() {
-		return methodNames[m]
+	if name, known := methodNames[m]; known {
+		return name
 	}
 	return fmt.Sprintf("method %d of class %d", m.ID(), m.Class())
 }

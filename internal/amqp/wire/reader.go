@@ -24,9 +24,6 @@ func NewReader(payload []byte) Reader { return Reader{rest: payload} }
 // Err returns the first error.
 func (r *Reader) Err() error { return r.err }
 
-// Len returns the number of bytes not yet read.
-func (r *Reader) Len() int { return len(r.rest) }
-
 // Method reads the class and method IDs that start a method frame.
 func (r *Reader) Method() Method { return Method(r.Long()) }
 

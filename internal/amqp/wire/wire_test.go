@@ -49,7 +49,7 @@ func TestArgumentsRoundTrip(t *testing.T) {
 	read := func(payload []byte) (string, error) {
 		r := NewReader(payload)
 		got := fmt.Sprintf("%v %d %d %d %d %s %s %s %q %d", r.Method(), r.Octet(), r.Short(), r.Long(), r.LongLong(),
-			r.ShortString(), r.ShortString(), r.LongString(), r.Table(), r.Len())
+			r.ShortString(), r.ShortString(), r.LongString(), r.Table(), len(r.rest))
 		return got, r.Err()
 	}
 	if got, err := read(f.Payload); err != nil || got != `queue.bind 6 2 3 4 a b c "\x01kV" 0` {
@@ -72,7 +72,7 @@ func TestReaderKeepsItsFirstError(t *testing.T) {
 func TestLongShortStringIsCutBetweenCharacters(t *testing.T) {
 	var w Writer
 	r := NewReader(w.ShortString(strings.Repeat("é", 200)).Buf)
-	if got := string(r.ShortString()); got != strings.Repeat("é", 127) || r.Len() != 0 {
+	if got := string(r.ShortString()); got != strings.Repeat("é", 127) || len(r.rest) != 0 {
 		t.Errorf("got %q", got)
 	}
 }
