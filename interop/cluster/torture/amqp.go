@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/sluice/sluice/interop/cluster/history"
+	"github.com/sluice/sluice/interop/drive"
 )
 
 // The exchange feeds a queue that is consumed, and one that keeps everything for the audit.
@@ -49,12 +50,12 @@ func (l *load) setUpAMQP() error {
 }
 
 func (l *load) produceAMQP(ctx context.Context, n *node) {
-	repeat(ctx, clientPause, func() {
-		l.errors.failed(viaAMQP, withChannel(n, func(channel *amqp.Channel) error {
+	drive.Repeat(ctx, clientPause, func() {
+		l.errors.Failed(viaAMQP, withChannel(n, func(channel *amqp.Channel) error {
 			// A deferred confirmation would not tell a nack from a closed channel.
 			confirms := channel.NotifyPublish(make(chan amqp.Confirmation, largestBatch))
 			err := channel.Confirm(false)
-			for ; err == nil && ctx.Err() == nil; _ = sleep(ctx, 2*clientPause) {
+			for ; err == nil && ctx.Err() == nil; _ = drive.Sleep(ctx, 2*clientPause) {
 				err = l.publishAMQP(channel, confirms, n.name)
 			}
 			return err
@@ -89,8 +90,8 @@ func (l *load) publishAMQP(channel *amqp.Channel, confirms <-chan amqp.Confirmat
 }
 
 func (l *load) consumeAMQP(ctx context.Context, n *node) {
-	repeat(ctx, clientPause, func() {
-		l.errors.failed(viaAMQP, withChannel(n, func(channel *amqp.Channel) error { return l.workAMQP(ctx, channel) }))
+	drive.Repeat(ctx, clientPause, func() {
+		l.errors.Failed(viaAMQP, withChannel(n, func(channel *amqp.Channel) error { return l.workAMQP(ctx, channel) }))
 	})
 }
 

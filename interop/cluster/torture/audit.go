@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/sluice/sluice/interop/cluster/history"
+	"github.com/sluice/sluice/interop/drive"
 )
 
 // verdict is the findings that are not empty, by what was checked.
@@ -22,7 +23,7 @@ func audit(ctx context.Context, c *cluster, l *load, dir string) (verdict, error
 	v := verdict{}
 	for _, n := range c.nodes {
 		// A hand-over closes connections, and may do so a moment after it shows.
-		err := await(ctx, "the audit of "+n.name, func() error {
+		err := drive.Await(ctx, "the audit of "+n.name, func() error {
 			if err := c.makeLeader(ctx, n); err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/sluice/sluice/interop/cluster/history"
+	"github.com/sluice/sluice/interop/drive"
 )
 
 // family is Redis strings that are all written in one way.
@@ -27,7 +28,7 @@ func (l *load) families() []family {
 func (l *load) useCells(ctx context.Context, n *node, id int, shareOfWrites float64) {
 	client, families := dialRedis(n), l.families()
 	defer func() { _ = client.Close() }()
-	repeat(ctx, clientPause/2, func() {
+	drive.Repeat(ctx, clientPause/2, func() {
 		f, op := families[rand.IntN(len(families))], history.Operation{Client: id, Verb: history.Get}
 		if rand.Float64() < shareOfWrites {
 			op.Verb = f.write

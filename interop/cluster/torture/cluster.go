@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/sluice/sluice/interop/drive"
 )
 
 // cluster asks the nodes who leads, and remembers their answers.
@@ -20,7 +22,7 @@ type cluster struct {
 
 // whole waits until all nodes serve under one leader and agree that all have a vote.
 func (c *cluster) whole(ctx context.Context) (leader *node, err error) {
-	err = await(ctx, "every node to serve and vote", func() error {
+	err = drive.Await(ctx, "every node to serve and vote", func() error {
 		leader = nil
 		for _, n := range c.nodes {
 			if err := n.glance().Ready(ctx); err != nil {
@@ -50,7 +52,7 @@ func (c *cluster) whole(ctx context.Context) (leader *node, err error) {
 
 // watch also sees the leaders that come and go during a fault.
 func (c *cluster) watch(ctx context.Context, n *node) {
-	repeat(ctx, 5*pollInterval, func() {
+	drive.Repeat(ctx, 5*drive.PollInterval, func() {
 		if status, err := n.glance().Status(ctx); err == nil {
 			c.observe(status.Term, status.Leader)
 		}
@@ -78,7 +80,7 @@ func (c *cluster) elections() int {
 
 // makeLeader returns once the cluster is whole under n.
 func (c *cluster) makeLeader(ctx context.Context, n *node) error {
-	return await(ctx, n.name+" to lead", func() error {
+	return drive.Await(ctx, n.name+" to lead", func() error {
 		leader, err := c.whole(ctx)
 		if err != nil || leader == n {
 			return err

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/sluice/sluice/interop/drive"
 )
 
 // whileDelayed runs during with the node's link passing, both ways, through
@@ -39,7 +41,7 @@ func whileDelayed(ctx context.Context, n *node, delay time.Duration, during func
 		return err
 	}
 	defer stopHub()
-	if err := await(ctx, "vde_switch", func() error { _, err := os.Stat(filepath.Join(sockets, "ctl")); return err }); err != nil {
+	if err := drive.Await(ctx, "vde_switch", func() error { _, err := os.Stat(filepath.Join(sockets, "ctl")); return err }); err != nil {
 		return err
 	}
 	stopWire, err := background("wirefilter", "-v", sockets+":tap://far", "-d", fmt.Sprintf("%d+%d", delay.Milliseconds(), delay.Milliseconds()/2))
@@ -61,7 +63,7 @@ func whileDelayed(ctx context.Context, n *node, delay time.Duration, during func
 // requireDelay shows that the detour neither cuts the node off nor is bypassed.
 func requireDelay(n *node, least time.Duration) error {
 	began := time.Now()
-	conn, err := net.DialTimeout("tcp", n.addr(httpPort), patience)
+	conn, err := net.DialTimeout("tcp", n.addr(httpPort), drive.Patience)
 	if err != nil {
 		return fmt.Errorf("the delayed link is down: %w", err)
 	}

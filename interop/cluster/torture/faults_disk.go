@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/interop/drive"
 	"github.com/sluice/sluice/interop/peers"
 )
 
@@ -60,7 +61,7 @@ func (m *nemesis) flipBits(ctx context.Context) error {
 			m.damageFound++
 			return nil
 		}
-		if err = errors.Join(err, sleep(ctx, 4*pollInterval)); err != nil {
+		if err = errors.Join(err, drive.Sleep(ctx, 4*drive.PollInterval)); err != nil {
 			return err
 		}
 	}
@@ -143,7 +144,7 @@ func (m *nemesis) replace(ctx context.Context) error {
 
 // changeMembers looks before it asks again, since a request that got no answer may have worked.
 func (m *nemesis) changeMembers(ctx context.Context, via, n *node, member bool, request func() error) error {
-	return await(ctx, "the change of members", func() error {
+	return drive.Await(ctx, "the change of members", func() error {
 		status, err := via.glance().Status(ctx)
 		if err != nil || member == slices.ContainsFunc(status.Members, func(m peers.Member) bool { return m.Name == n.name }) {
 			return err

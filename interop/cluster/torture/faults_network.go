@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/sluice/sluice/interop/drive"
 )
 
 func (m *nemesis) isolateLeader(ctx context.Context) error {
@@ -77,5 +79,5 @@ func (m *nemesis) holdAndReconnect(ctx context.Context) error {
 func (m *nemesis) delay(ctx context.Context) error {
 	n, delay := m.anyMinority()[0], m.between(20*time.Millisecond, 300*time.Millisecond)
 	m.say("delay the link of %s by %v each way; %s leads", n, delay, m.leader)
-	return whileDelayed(ctx, n, delay, func() error { return sleep(ctx, m.between(3*time.Second, 6*time.Second)) })
+	return whileDelayed(ctx, n, delay, func() error { return drive.Sleep(ctx, m.between(3*time.Second, 6*time.Second)) })
 }

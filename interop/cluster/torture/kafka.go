@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/interop/cluster/history"
+	"github.com/sluice/sluice/interop/drive"
 )
 
 const (
@@ -33,7 +34,7 @@ func dialKafka(n *node, options ...kgo.Opt) *kgo.Client {
 func (l *load) produceKafka(ctx context.Context, n *node) {
 	client := dialKafka(n, kgo.DefaultProduceTopic(kafkaTopic))
 	defer client.Close()
-	repeat(ctx, 2*clientPause, func() {
+	drive.Repeat(ctx, 2*clientPause, func() {
 		messages, began := l.batch(viaKafka, n.name)
 		var records []*kgo.Record
 		for _, m := range messages {
@@ -41,7 +42,7 @@ func (l *load) produceKafka(ctx context.Context, n *node) {
 		}
 		for _, result := range client.ProduceSync(context.WithoutCancel(ctx), records...) {
 			// An error speaks only for the last try, so it leaves the outcome unknown.
-			if !l.errors.failed(viaKafka, result.Err) {
+			if !l.errors.Failed(viaKafka, result.Err) {
 				l.settle(viaKafka, fromRecord(result.Record), began, history.Acknowledged)
 			}
 		}
@@ -58,15 +59,15 @@ func (l *load) consumeKafka(ctx context.Context, n *node) {
 	)
 	defer client.CloseAllowingRebalance()
 	ledger := &l.ledgers[viaKafka]
-	repeat(ctx, 2*clientPause, func() {
+	drive.Repeat(ctx, 2*clientPause, func() {
 		defer client.AllowRebalance()
 		fetches := client.PollFetches(ctx)
-		fetches.EachError(func(_ string, _ int32, err error) { l.errors.failed(viaKafka, err) })
+		fetches.EachError(func(_ string, _ int32, err error) { l.errors.Failed(viaKafka, err) })
 		records := fetches.Records()
 		for _, r := range records {
 			ledger.Deliver(fromRecord(r), history.Time(assigned.Load()))
 		}
-		if len(records) == 0 || l.errors.failed(viaKafka, client.CommitRecords(ctx, records...)) {
+		if len(records) == 0 || l.errors.Failed(viaKafka, client.CommitRecords(ctx, records...)) {
 			return
 		}
 		for _, r := range records {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/interop/cluster/history"
 	"github.com/sluice/sluice/interop/cluster/produce"
+	"github.com/sluice/sluice/interop/drive"
 )
 
 // produceKafkaOnce sends each batch once, to its own node whether or not that
@@ -19,7 +20,7 @@ import (
 func (l *load) produceKafkaOnce(ctx context.Context, n *node) {
 	client := dialKafka(n)
 	defer client.Close()
-	repeat(ctx, 2*clientPause, func() {
+	drive.Repeat(ctx, 2*clientPause, func() {
 		messages, _ := l.batch(viaKafka, n.name+"-once")
 		batch := produce.Batch{Topic: kafkaTopic, Producer: produce.Anonymous}
 		for _, m := range messages {
@@ -35,7 +36,7 @@ func (l *load) produceKafkaOnce(ctx context.Context, n *node) {
 			outcome = history.Refused
 			fallthrough
 		default:
-			l.errors.failed(viaKafka, fmt.Errorf("sent once: %w", err))
+			l.errors.Failed(viaKafka, fmt.Errorf("sent once: %w", err))
 		}
 		// The stopwatch is left to the client that has to find the leader.
 		for _, m := range messages {

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/sluice/sluice/interop/cluster/history"
+	"github.com/sluice/sluice/interop/drive"
 )
 
 type protocol int
@@ -42,55 +42,28 @@ type load struct {
 	ledgers             [protocols]history.Ledger
 	registers, counters history.Cells
 	stopwatch           stopwatch
-	errors              errorTally
+	errors              drive.Errors
 }
 
 func (l *load) now() history.Time { return time.Since(l.began) }
 
-// crew is a set of clients that stop together. Each finishes the request that it has begun.
-type crew struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
-}
-
-func newCrew(ctx context.Context) *crew {
-	c := &crew{}
-	c.ctx, c.cancel = context.WithCancel(ctx)
-	return c
-}
-
-func (c *crew) add(client func(context.Context)) { c.running.Go(func() { client(c.ctx) }) }
-
-func (c *crew) stop() error {
-	c.cancel()
-	stopped := make(chan struct{})
-	go func() { c.running.Wait(); close(stopped) }()
-	select {
-	case <-stopped:
-		return nil
-	case <-time.After(patience):
-		return errors.New("a client's request never ended")
-	}
-}
-
 // start gives each node clients that use no other, and adds Kafka's, which choose for themselves.
-func (l *load) start(ctx context.Context) (writers, consumers *crew, err error) {
+func (l *load) start(ctx context.Context) (writers, consumers *drive.Crew, err error) {
 	if err := errors.Join(l.setUpRedis(ctx), l.setUpAMQP()); err != nil {
 		return nil, nil, err
 	}
-	writers, consumers = newCrew(ctx), newCrew(ctx)
+	writers, consumers = drive.NewCrew(ctx), drive.NewCrew(ctx)
 	for i, n := range l.nodes {
 		// A client that only reads is never stuck in a write while a deposed leader could answer it.
-		writers.add(func(ctx context.Context) { l.useCells(ctx, n, 2*i, 0) })
-		writers.add(func(ctx context.Context) { l.useCells(ctx, n, 2*i+1, 0.7) })
+		writers.Add(func(ctx context.Context) { l.useCells(ctx, n, 2*i, 0) })
+		writers.Add(func(ctx context.Context) { l.useCells(ctx, n, 2*i+1, 0.7) })
 		for _, produce := range []func(context.Context, *node){l.produceRedis, l.produceKafka, l.produceKafkaOnce, l.produceAMQP} {
-			writers.add(func(ctx context.Context) { produce(ctx, n) })
+			writers.Add(func(ctx context.Context) { produce(ctx, n) })
 		}
 		for _, consume := range []func(context.Context, *node){l.consumeRedis, l.consumeKafka, l.consumeAMQP} {
-			consumers.add(func(ctx context.Context) { consume(ctx, n) })
+			consumers.Add(func(ctx context.Context) { consume(ctx, n) })
 		}
-		writers.add(func(ctx context.Context) { l.addBallast(ctx, n) })
+		writers.Add(func(ctx context.Context) { l.addBallast(ctx, n) })
 	}
 	return writers, consumers, nil
 }
@@ -113,7 +86,7 @@ func (l *load) settle(p protocol, m history.Message, began history.Time, outcome
 
 // drained waits for the consumers to get every acknowledged message.
 func (l *load) drained(ctx context.Context) error {
-	return await(ctx, "the consumers", func() (err error) {
+	return drive.Await(ctx, "the consumers", func() (err error) {
 		for p := range protocols {
 			if waiting := l.ledgers[p].Waiting(); waiting > 0 {
 				err = errors.Join(err, fmt.Errorf("%d acknowledged %v messages have not been delivered", waiting, p))

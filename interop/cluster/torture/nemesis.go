@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sluice/sluice/interop/drive"
 )
 
 // fault begins on a whole cluster, and undoes itself before it returns.
@@ -80,7 +82,7 @@ func (m *nemesis) run(ctx context.Context, faults []fault, duration time.Duratio
 				return fmt.Errorf("%s: %w", faults[i].name, err)
 			}
 			// Often too short for the clients to recover, so that faults also meet them while they do.
-			if err := sleep(ctx, m.between(0, 2*time.Second)); err != nil {
+			if err := drive.Sleep(ctx, m.between(0, 2*time.Second)); err != nil {
 				return err
 			}
 		}
@@ -102,7 +104,7 @@ func (m *nemesis) between(least, most time.Duration) time.Duration {
 
 // hold lets a fault last: sometimes less than an election takes, and mostly more.
 func (m *nemesis) hold(ctx context.Context) error {
-	return sleep(ctx, m.between(300*time.Millisecond, 5*time.Second))
+	return drive.Sleep(ctx, m.between(300*time.Millisecond, 5*time.Second))
 }
 
 // minority is as many nodes as the cluster can do without.

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sluice/sluice/interop/drive"
 	"github.com/sluice/sluice/interop/peers"
 )
 
@@ -124,8 +125,8 @@ func (n *node) terminate(ctx context.Context) error {
 	case <-n.current.exited:
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(patience):
-		return fmt.Errorf("node %s still runs %v after SIGTERM", n, patience)
+	case <-time.After(drive.Patience):
+		return fmt.Errorf("node %s still runs %v after SIGTERM", n, drive.Patience)
 	}
 	if state := n.current.cmd.ProcessState; !state.Success() {
 		return fmt.Errorf("after SIGTERM, node %s ended with %v", n, state)

@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/sluice/sluice/interop/cluster/history"
+	"github.com/sluice/sluice/interop/drive"
 )
 
 const redisStream = "through-redis"
@@ -34,7 +35,7 @@ func dialRedis(n *node) *redis.Client {
 
 // redisOutcome takes any error reply as a promise that nothing happened.
 func (l *load) redisOutcome(err error) history.Outcome {
-	if !l.errors.failed(viaRedis, err) {
+	if !l.errors.Failed(viaRedis, err) {
 		return history.Acknowledged
 	}
 	_, replied := errors.AsType[redis.Error](err)
@@ -56,7 +57,7 @@ func (l *load) setUpRedis(ctx context.Context) error {
 func (l *load) produceRedis(ctx context.Context, n *node) {
 	client := dialRedis(n)
 	defer func() { _ = client.Close() }()
-	repeat(ctx, 2*clientPause, func() {
+	drive.Repeat(ctx, 2*clientPause, func() {
 		ctx, pipeline := context.WithoutCancel(ctx), client.Pipeline()
 		messages, began := l.batch(viaRedis, n.name)
 		var adds []*redis.StringCmd
@@ -77,12 +78,12 @@ func (l *load) produceRedis(ctx context.Context, n *node) {
 func (l *load) consumeRedis(ctx context.Context, n *node) {
 	client, ledger := dialRedis(n), &l.ledgers[viaRedis]
 	defer func() { _ = client.Close() }()
-	repeat(ctx, clientPause, func() {
+	drive.Repeat(ctx, clientPause, func() {
 		asked := l.now()
 		streams, err := client.XReadGroup(ctx, &redis.XReadGroupArgs{
 			Group: group, Consumer: n.name, Streams: []string{redisStream, ">"}, Count: 100, Block: time.Second,
 		}).Result()
-		if errors.Is(err, redis.Nil) || l.errors.failed(viaRedis, err) {
+		if errors.Is(err, redis.Nil) || l.errors.Failed(viaRedis, err) {
 			return
 		}
 		pipeline := client.Pipeline()
@@ -92,7 +93,7 @@ func (l *load) consumeRedis(ctx context.Context, n *node) {
 			acks = append(acks, pipeline.XAck(ctx, redisStream, group, entry.ID))
 		}
 		_, err = pipeline.Exec(ctx)
-		l.errors.failed(viaRedis, err)
+		l.errors.Failed(viaRedis, err)
 		for i, ack := range acks {
 			if ack.Val() == 1 {
 				ledger.Confirm(fromEntry(streams[0].Messages[i]), l.now())
@@ -110,7 +111,7 @@ func (l *load) addBallast(ctx context.Context, n *node) {
 	client, body := dialRedis(n), make([]byte, 192<<10/len(l.nodes))
 	defer func() { _ = client.Close() }()
 	_, _ = rand.NewChaCha8([32]byte{}).Read(body) // never fails
-	repeat(ctx, 4*clientPause, func() {
-		l.errors.failed(viaRedis, client.XAdd(ctx, &redis.XAddArgs{Stream: "ballast", MaxLen: 200, Values: []any{"body", body}}).Err())
+	drive.Repeat(ctx, 4*clientPause, func() {
+		l.errors.Failed(viaRedis, client.XAdd(ctx, &redis.XAddArgs{Stream: "ballast", MaxLen: 200, Values: []any{"body", body}}).Err())
 	})
 }

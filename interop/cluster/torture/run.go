@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/sluice/sluice/interop/drive"
 )
 
 const (
@@ -79,10 +81,10 @@ func exercise(ctx context.Context, o options, m *nemesis) (verdict, error) {
 		return nil, err
 	}
 	for _, n := range m.nodes {
-		writers.add(func(ctx context.Context) { m.watch(ctx, n) })
+		writers.Add(func(ctx context.Context) { m.watch(ctx, n) })
 	}
-	writers.add(func(ctx context.Context) {
-		for sleep(ctx, progressInterval) == nil {
+	writers.Add(func(ctx context.Context) {
+		for drive.Sleep(ctx, progressInterval) == nil {
 			m.progress()
 		}
 	})
@@ -100,18 +102,18 @@ func exercise(ctx context.Context, o options, m *nemesis) (verdict, error) {
 	}
 
 	m.say("healed")
-	if err := sleep(ctx, healedTime); err != nil {
+	if err := drive.Sleep(ctx, healedTime); err != nil {
 		return nil, err
 	}
 	if _, err := m.load.nextWrites(ctx, 0); err != nil {
 		return nil, err
 	}
-	if err := writers.stop(); err != nil {
+	if err := writers.Stop(); err != nil {
 		return nil, err
 	}
 	// If the consumers miss a message, the audit says whether it is lost or stuck.
 	undrained := m.load.drained(ctx)
-	if err := errors.Join(sleep(ctx, healedTime), consumers.stop()); err != nil {
+	if err := errors.Join(drive.Sleep(ctx, healedTime), consumers.Stop()); err != nil {
 		return nil, err
 	}
 	m.say("auditing")

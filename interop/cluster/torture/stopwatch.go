@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/interop/cluster/history"
+	"github.com/sluice/sluice/interop/drive"
 )
 
 // outage is how long each protocol's producers went without an acknowledged write.
@@ -58,7 +59,7 @@ func (s *stopwatch) read(from history.Time) (o outage, err error) {
 // nextWrites waits until each protocol has had a new write acknowledged, and says how long after from that was.
 func (l *load) nextWrites(ctx context.Context, from history.Time) (o outage, err error) {
 	l.stopwatch.reset(l.now())
-	err = await(ctx, "an acknowledged write", func() (err error) {
+	err = drive.Await(ctx, "an acknowledged write", func() (err error) {
 		o, err = l.stopwatch.read(from)
 		return err
 	})

@@ -1,6 +1,4 @@
-//go:build linux
-
-package main
+package drive
 
 import (
 	"fmt"
@@ -11,16 +9,16 @@ import (
 	"sync"
 )
 
-// errorTally counts the errors that clients got, by their text without its addresses.
-type errorTally struct {
+// Errors counts the errors that clients got, by their text without its addresses.
+type Errors struct {
 	mu     sync.Mutex
 	counts map[string]int
 }
 
 var addresses = regexp.MustCompile(`[\d.]+:\d+`)
 
-// failed counts err, and reports whether it is one.
-func (t *errorTally) failed(p protocol, err error) bool {
+// Failed counts err, and reports whether it is one.
+func (t *Errors) Failed(who fmt.Stringer, err error) bool {
 	if err == nil {
 		return false
 	}
@@ -29,11 +27,11 @@ func (t *errorTally) failed(p protocol, err error) bool {
 	if t.counts == nil {
 		t.counts = map[string]int{}
 	}
-	t.counts[fmt.Sprintf("%v: %.160s", p, addresses.ReplaceAllString(strings.ReplaceAll(err.Error(), "\n", "; "), "ADDRESS"))]++
+	t.counts[fmt.Sprintf("%v: %.160s", who, addresses.ReplaceAllString(strings.ReplaceAll(err.Error(), "\n", "; "), "ADDRESS"))]++
 	return true
 }
 
-func (t *errorTally) String() string {
+func (t *Errors) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var all strings.Builder
