@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -56,7 +57,7 @@ func statusOn(conn net.Conn, r *http.Request) int {
 	return reply.StatusCode
 }
 
-func TestStrangersGetFewHeadersAndConnections(t *testing.T) {
+func TestHeadersAndConnectionsAreLimited(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		port := newSite(t).listen()
 		expect := func(conn net.Conn, padding, want int) {
@@ -70,12 +71,51 @@ func TestStrangersGetFewHeadersAndConnections(t *testing.T) {
 		var last net.Conn
 		for range web.MaxConns {
 			last = port.dial(t)
+			if got := statusOn(last, newRequest(t.Context(), "GET streams")); got != http.StatusOK {
+				t.Fatalf("got status %d", got)
+			}
 		}
 		expect(port.dial(t), 0, 0)
 		expect(last, 15<<10, http.StatusOK)
 		expect(last, 32<<10, http.StatusRequestHeaderFieldsTooLarge)
 		synctest.Wait()
 		expect(port.dial(t), 0, http.StatusOK)
+	})
+}
+
+func TestStrangersCannotCrowdUsersOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		authtest.SetUser(t, s.engine, "u", "")
+		port, began := s.listen(), time.Now()
+		expectServed := func(conn net.Conn) {
+			t.Helper()
+			r := newRequest(t.Context(), "GET streams")
+			r.SetBasicAuth("u", authtest.Password)
+			if got := statusOn(conn, r); got != http.StatusOK {
+				t.Errorf("got status %d", got)
+			}
+		}
+		early := port.dial(t)
+		expectServed(early)
+		var open atomic.Int64
+		for range web.MaxConns {
+			stranger := port.dial(t)
+			open.Add(1)
+			go func() {
+				defer open.Add(-1)
+				_, _ = io.WriteString(stranger, "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\nGET / HTTP/1.1\r\n")
+				_, _ = io.Copy(io.Discard, stranger)
+			}()
+		}
+		expectServed(port.dial(t))
+		expectServed(early)
+		if synctest.Wait(); open.Load() > web.MaxStrangers {
+			t.Errorf("%d strangers are connected", open.Load())
+		}
+		if took, want := time.Since(began), web.MaxConns/web.MaxStrangers*web.StrangerTime; took != want {
+			t.Errorf("their turns took %v, want %v", took, want)
+		}
 	})
 }
 

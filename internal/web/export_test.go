@@ -20,4 +20,4 @@ func Patterns() []string {
 	return each(routes(), func(r route) string { return r.method + " " + r.path })
 }
 
-const MaxConns = maxConns
+const MaxConns, MaxStrangers, StrangerTime = maxConns, maxStrangers, strangerTime

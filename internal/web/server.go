@@ -46,7 +46,7 @@ type Server struct {
 	routes  []route
 	http    *http.Server
 	history history
-	conns   conns
+	conns   *conns
 	// turns counts receives, to spread them over partitions.
 	turns atomic.Uint32
 
@@ -68,10 +68,10 @@ func New(e *engine.Engine, options Options) *Server {
 func newServer(e *engine.Engine, options Options) *Server {
 	const maxHeaders, idle = 16 << 10, 2 * time.Minute
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	s := &Server{engine: e, options: options, started: time.Now(), mux: http.NewServeMux(), routes: routes()}
+	s := &Server{engine: e, options: options, started: time.Now(), mux: http.NewServeMux(), routes: routes(), conns: newConns()}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.http = &http.Server{
-		Handler: s, ConnState: s.conns.note, ConnContext: withMemo, ReadHeaderTimeout: auth.LoginTime, IdleTimeout: idle, MaxHeaderBytes: maxHeaders,
+		Handler: s, ConnState: s.conns.note, ConnContext: s.withCaller, ReadHeaderTimeout: auth.LoginTime, IdleTimeout: idle, MaxHeaderBytes: maxHeaders,
 		ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelDebug),
 	}
 	return s

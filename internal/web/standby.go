@@ -142,7 +142,17 @@ func (s *Standby) forward(w http.ResponseWriter, r *http.Request) {
 	} else if server := s.leading.Load(); server != nil {
 		server.ServeHTTP(w, r)
 	} else {
+		s.getToKnow(r)
 		proxy.ServeHTTP(w, r)
+	}
+}
+
+// getToKnow tries a stranger's login only so that its connection can stay. The verdict that counts is the leader's.
+func (s *Standby) getToKnow(r *http.Request) {
+	if !callerOf(r).known.Load() {
+		c := &call{Server: s.own, request: r, ctx: r.Context(), cancel: func() {}}
+		leave, _ := c.login()
+		leave()
 	}
 }
 
