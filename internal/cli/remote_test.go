@@ -28,6 +28,8 @@ func TestPublishOwnsUpToWhatItDoesNotKnow(t *testing.T) {
 		switch {
 		case strings.HasSuffix(r.URL.Path, "/lost/batch"):
 			panic(http.ErrAbortHandler)
+		case strings.HasSuffix(r.URL.Path, "/deposed/batch"):
+			http.Error(w, `{"code":"outcome_unknown","message":"the leader changed"}`, http.StatusBadGateway)
 		case strings.HasSuffix(r.URL.Path, "/hostile/batch"):
 			http.Error(w, `{"code":"full","message":"\u001b[2J"}`, http.StatusTooManyRequests)
 		default:
@@ -37,6 +39,7 @@ func TestPublishOwnsUpToWhatItDoesNotKnow(t *testing.T) {
 	defer mock.Close()
 	t.Setenv("SLUICE_SERVER", mock.URL)
 	runLive(t, strings.NewReader("a\nb\n"), exitUnreachable, "2 more got no answer", "publish", "lost")
+	runLive(t, nil, exitUnreachable, "1 more got no answer", "publish", "deposed", "a")
 	runLive(t, nil, exitFull, `nothing was published: \x1b[2J`, "publish", "hostile", "a")
 	broken := io.MultiReader(strings.NewReader("whole\nhalf a li"), iotest.ErrReader(errors.New("unplugged")))
 	runLive(t, broken, exitFailed, "--skip 1.\nsluice: unplugged", "publish", "fine")

@@ -107,7 +107,7 @@ func mayHaveHappened(err error) bool {
 		return false
 	}
 	code := client.Code(err)
-	return code == "" || code == "internal" || code == "unavailable" && strings.Contains(err.Error(), sluice.ErrFailed.Error())
+	return code == "" || code == "internal" || code == "outcome_unknown" || code == "unavailable" && strings.Contains(err.Error(), sluice.ErrFailed.Error())
 }
 
 // fit gives the first messages that there is room for, and at least one.
