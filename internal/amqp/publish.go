@@ -142,22 +142,23 @@ func (ch *channel) interpret(p *table.Properties) (changed bool, err error) {
 		}
 		p.ReplyTo = []byte(ch.replies.Queue)
 	}
-	publication := &ch.incoming.publication
+	publication, blind := &ch.incoming.publication, false
 	for name, value := range p.Headers.All() {
 		switch key := string(name); key {
 		case "CC", "BCC":
 			if value.Kind != table.KindArray {
 				return false, fault(wire.PreconditionFailed, "invalid message: header %s takes an array, not a %s", string(name), value.TypeName())
 			}
-			if key == "BCC" {
-				publication.Blind = slices.Collect(message.Strings(bytes.Clone(p.Headers), "BCC"))
-				p.Headers, changed = p.Headers.Without("BCC"), true
-			}
+			blind = blind || key == "BCC"
 		case "x-delay":
 			publication.Delay = delayOf(value)
 		}
 	}
-	return changed, nil
+	if blind {
+		publication.Blind = slices.Collect(message.Strings(bytes.Clone(p.Headers), "BCC"))
+		p.Headers = p.Headers.Without("BCC")
+	}
+	return changed || blind, nil
 }
 
 // delayOf takes a number of milliseconds, however it is written. Anything else is no delay.

@@ -2,6 +2,7 @@ package amqp
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -94,5 +95,6 @@ func sameQueue(what string, received, current *engine.QueueOptions) error {
 			names = append(names, string(name))
 		}
 	}
-	return sameArguments(what, given, table.Table(current.Arguments), names...)
+	// Each name costs a search of both tables, and a canonical table has its repeats side by side.
+	return sameArguments(what, given, table.Table(current.Arguments), slices.Compact(names)...)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/amqp/wire"
+	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/table"
 )
 
@@ -194,4 +195,24 @@ func TestLargeMessagesWaitForMemoryAndStayWithinIt(t *testing.T) {
 			consumer.await(wire.BasicDeliver)
 		}
 	})
+}
+
+func TestARepeatedBCCHeaderStillRoutes(t *testing.T) {
+	c := start(t).connect(0)
+	c.declare("q")
+	c.declare("blind")
+	copies := table.Array(table.String("blind"))
+	c.send("", "q", table.Table(nil).Append("BCC", copies).Append("BCC", copies))
+	if got := c.declare("blind"); got != 1 {
+		t.Errorf("the queue has %d messages", got)
+	}
+}
+
+func TestSettlingNothingDoesNotGrowATransaction(t *testing.T) {
+	var tx transaction
+	tx.settle(nil, engine.Acknowledged)
+	tx.settle(nil, engine.Requeued)
+	if got := len(tx.step.Settlements); got > 0 {
+		t.Errorf("it has %d settlements", got)
+	}
 }

@@ -27,6 +27,9 @@ func (ch *channel) txSelect(*wire.Reader) error {
 }
 
 func (t *transaction) settle(deliveries []delivery, verdict engine.Verdict) {
+	if len(deliveries) == 0 {
+		return
+	}
 	settlements := t.step.Settlements
 	if n := len(settlements); n == 0 || settlements[n-1].Verdict != verdict {
 		settlements = append(settlements, engine.Settlement{Verdict: verdict})
