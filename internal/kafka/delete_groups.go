@@ -1,8 +1,8 @@
 package kafka
 
 import (
-	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -11,29 +11,33 @@ import (
 )
 
 func deleteGroups(c *conn, r *kmsg.DeleteGroupsRequest) (kmsg.Response, error) {
-	response := &kmsg.DeleteGroupsResponse{Groups: make([]kmsg.DeleteGroupsResponseGroup, len(r.Groups))}
+	response := new(kmsg.DeleteGroupsResponse)
 	return response, c.do(func(tx *engine.Tx) error {
-		stored := storedGroups(tx)
-		for i, name := range r.Groups {
-			denied := c.checkGroup(auth.Admin, name)
-			for _, stream := range stored[name] {
-				denied = cmp.Or(denied, c.checkTopic(auth.Read, stream.Name))
+		stored, seen := storedGroups(tx), map[string]bool{}
+		for _, name := range r.Groups {
+			if !seen[name] {
+				seen[name] = true
+				response.Groups = append(response.Groups, kmsg.DeleteGroupsResponseGroup{Group: name, ErrorCode: codeOf(c.deleteGroup(tx, name, stored[name]))})
 			}
-			if denied != nil {
-				response.Groups[i] = kmsg.DeleteGroupsResponseGroup{Group: name, ErrorCode: codeGroupDenied}
-				continue
-			}
-			found, err := c.groups.Delete(name)
-			if !found && stored[name] == nil {
-				err = refusal{code: codeGroupNotFound}
-			} else if err == nil {
-				for _, stream := range stored[name] {
-					err = errors.Join(err, tx.DestroyGroup(stream, groupPrefix+name))
-				}
-				delete(stored, name)
-			}
-			response.Groups[i] = kmsg.DeleteGroupsResponseGroup{Group: name, ErrorCode: codeOf(err)}
 		}
 		return nil
 	})
+}
+
+// deleteGroup takes the streams in which the group has committed.
+func (c *conn) deleteGroup(tx *engine.Tx, name string, streams []engine.Key) error {
+	if !c.may(auth.Admin, name) || slices.ContainsFunc(streams, func(stream engine.Key) bool { return !c.may(auth.Read, stream.Name) }) {
+		return refusal{code: codeGroupDenied}
+	}
+	found, err := c.groups.Delete(name)
+	if err != nil {
+		return err
+	}
+	if !found && streams == nil {
+		return refusal{code: codeGroupNotFound}
+	}
+	for _, stream := range streams {
+		err = errors.Join(err, tx.DestroyGroup(stream, groupPrefix+name))
+	}
+	return err
 }

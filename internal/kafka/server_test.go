@@ -135,3 +135,12 @@ func TestOnlyNewerClientsAreSentEmptyBatches(t *testing.T) {
 		}
 	})
 }
+
+func TestAGroupThatIsNamedTwiceIsDeletedOnce(t *testing.T) {
+	c := start(t).connect()
+	c.commit(0)
+	got := call[*kmsg.DeleteGroupsResponse](c, &kmsg.DeleteGroupsRequest{Groups: []string{"billing", "billing"}}).Groups
+	if len(got) != 1 || got[0].ErrorCode != codeNone {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -36,6 +36,8 @@ const (
 	memberCost = 1024
 	// maxProtocols keeps the matching of members' protocols quick.
 	maxProtocols = 32
+	// maxKind keeps a kind within memberCost, since an empty group still has it.
+	maxKind = 255
 )
 
 // Coordinator is all groups. The zero value has none.
@@ -70,6 +72,14 @@ type Join struct {
 	TwoSteps bool
 	// CanSkip means that a leader understands Joined.SkipAssignment.
 	CanSkip bool
+}
+
+func (j *Join) size() int {
+	size := len(j.Group) + len(j.Client)
+	for _, p := range j.Protocols {
+		size += len(p.Name) + len(p.Metadata)
+	}
+	return size
 }
 
 // Joined is the answer to a Join.
@@ -110,7 +120,7 @@ func (c *Coordinator) Join(j *Join) <-chan Joined {
 		return refuse(ErrGroupID)
 	case j.Session < minSession || j.Session > maxSession:
 		return refuse(ErrSessionTimeout)
-	case len(j.Protocols) > maxProtocols:
+	case len(j.Protocols) > maxProtocols || len(j.Kind) > maxKind:
 		return refuse(ErrProtocol)
 	}
 	c.mu.Lock()
@@ -126,16 +136,15 @@ func (c *Coordinator) Join(j *Join) <-chan Joined {
 	}
 	defer g.forgetIfEmpty()
 	m, invitation := g.members[j.Member], g.invited[j.Member]
-	switch {
-	case j.Member != "" && invitation == nil:
+	if j.Member != "" && invitation == nil {
 		var err error
 		if m, err = g.find(&j.Identity); err != nil {
 			return refuse(err)
 		}
-	case c.bytes > maxBytes:
-		return refuse(ErrTooMany)
 	}
 	switch {
+	case c.bytes > maxBytes && (m == nil || j.size() > m.request.size()):
+		return refuse(ErrTooMany)
 	case !g.accepts(j, m):
 		return refuse(ErrProtocol)
 	case m != nil:
@@ -178,6 +187,8 @@ func (c *Coordinator) Sync(who *Identity, kind, protocol *string, assignments ma
 		return answered(Synced{Err: ErrProtocol})
 	case g.state == preparing:
 		return answered(Synced{Err: ErrRebalancing})
+	case c.bytes > maxBytes && g.state == completing && m == g.leader && g.growsWith(assignments):
+		return answered(Synced{Err: ErrTooMany})
 	}
 	m.answerSync(Synced{Err: ErrRebalancing})
 	answer := make(chan Synced, 1)

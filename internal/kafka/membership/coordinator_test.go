@@ -97,3 +97,22 @@ func TestAStaticMemberComesBackWithNoRebalance(t *testing.T) {
 		g.expect(g.Heartbeat(old), ErrFencedInstance)
 	})
 }
+
+func TestAtTheLimitMembersRebalanceButDoNotGrow(t *testing.T) {
+	withGroup(t, func(g testGroup) {
+		first := <-g.join("", nil)
+		assign := func(j Joined, assignment string) error {
+			return (<-g.Sync(who(j, nil), nil, nil, map[string][]byte{j.Member: []byte(assignment)})).Err
+		}
+		g.expect(assign(first, "p1"), nil)
+		g.bytes += maxBytes
+		defer func() { g.bytes -= maxBytes }()
+
+		larger := Join{Identity: *who(first, nil), Session: session, Rebalance: patience, Kind: "consumer", Protocols: []Protocol{{"range", []byte("more")}}}
+		g.expect((<-g.Join(&larger)).Err, ErrTooMany)
+		again := <-g.join(first.Member, nil)
+		g.expect(again.Err, nil)
+		g.expect(assign(again, "p1, p2"), ErrTooMany)
+		g.expect(assign(again, "p2"), nil)
+	})
+}

@@ -43,10 +43,7 @@ func (g *group) after(d time.Duration, do func()) *time.Timer {
 }
 
 func (g *group) charge(m *member) {
-	size := memberCost + len(m.id) + len(m.assignment)
-	for _, p := range m.request.Protocols {
-		size += len(p.Name) + len(p.Metadata)
-	}
+	size := m.sizeWith(m.assignment)
 	g.coordinator.bytes += size - m.footprint
 	m.footprint = size
 }
@@ -141,7 +138,7 @@ func (g *group) forgetIfEmpty() {
 		return
 	}
 	g.setDeadline(nil)
-	if g.state = stable; len(g.invited) > 0 {
+	if g.state, g.protocol = stable, ""; len(g.invited) > 0 {
 		return
 	}
 	if g.kind == "" {

@@ -40,3 +40,8 @@ func (m *member) metadata(protocol string) ([]byte, bool) {
 	}
 	return m.request.Protocols[i].Metadata, true
 }
+
+// sizeWith is what the member would be charged with an assignment.
+func (m *member) sizeWith(assignment []byte) int {
+	return memberCost + len(m.id) + m.request.size() + len(assignment)
+}

@@ -128,6 +128,14 @@ func (g *group) describeMembers() (all []Member) {
 	return all
 }
 
+func (g *group) growsWith(assignments map[string][]byte) bool {
+	growth := 0
+	for _, m := range g.members {
+		growth += m.sizeWith(assignments[m.id]) - m.footprint
+	}
+	return growth > 0
+}
+
 func (g *group) assign(assignments map[string][]byte) {
 	g.state = stable
 	g.setDeadline(nil)
