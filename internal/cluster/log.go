@@ -51,17 +51,9 @@ func (e *entry) batch() batch {
 func openLog(dir disk.Dir, m *manifest, options journal.Options) (l *raftLog, err error) {
 	l = &raftLog{base: m.Base, hard: hardState{m.Term, m.Vote, m.Base.Index}, appended: m.After}
 	l.files, err = journal.Open(m.Generation.in(dir), options, m.After, func(at journal.Position, record []byte) error {
-		var hard hardState
-		var entries []*pb.Entry
-		c := codec.Decoder(bytes.Clone(record))
-		if codeRecord(&c, &hard, &entries); c.Finish() != nil || len(entries) > 0 && entries[0].GetIndex() > l.last()+1 {
+		if !l.replay(at, bytes.Clone(record)) {
 			return &disk.DamageError{Path: dir.Path(""), Reason: fmt.Sprintf("record %d of the cluster's log does not follow those before", at)}
 		}
-		if hard.term > l.hard.term || hard.term == l.hard.term && hard.vote != 0 {
-			l.hard.term, l.hard.vote = hard.term, hard.vote
-		}
-		l.hard.commit, l.appended = max(l.hard.commit, hard.commit), at
-		l.add(entries)
 		return nil
 	})
 	if err != nil {
@@ -70,6 +62,27 @@ func openLog(dir disk.Dir, m *manifest, options journal.Options) (l *raftLog, er
 	l.stored = l.hard
 	l.files.Release(m.After)
 	return l, nil
+}
+
+// replay keeps the record. It changes nothing, and reports false, if that is malformed or would leave a gap.
+func (l *raftLog) replay(at journal.Position, record []byte) bool {
+	var hard hardState
+	var entries []*pb.Entry
+	c := codec.Decoder(record)
+	if codeRecord(&c, &hard, &entries); c.Finish() != nil || len(entries) > 0 && entries[0].GetIndex() > l.last()+1 {
+		return false
+	}
+	for i, e := range entries {
+		if e.GetIndex() != entries[0].GetIndex()+uint64(i) {
+			return false
+		}
+	}
+	if hard.term > l.hard.term || hard.term == l.hard.term && hard.vote != 0 {
+		l.hard.term, l.hard.vote = hard.term, hard.vote
+	}
+	l.hard.commit, l.appended = max(l.hard.commit, hard.commit), at
+	l.add(entries)
+	return true
 }
 
 func codeRecord(c *codec.Codec, hard *hardState, entries *[]*pb.Entry) {
