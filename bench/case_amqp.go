@@ -18,12 +18,11 @@ const fanOutQueues, manyQueues, topicBindings, topicKeys = 100, 10_000, 100_000,
 type amqpRun func(context.Context, *servers.Instance, *amqp.Session) (meter.Sample, error)
 
 func amqpCases(r rig) []suite.Case {
-	target := floors{2, 3}.against(servers.QuorumQueues())
-	target.CPUShare = 0.2
-	noTarget := suite.Goal{Against: servers.QuorumQueues()}
-	newCase := func(name, title string, goal suite.Goal, layout amqp.Layout, run amqpRun) suite.Case {
+	quorum := servers.QuorumQueues()
+	target, noTarget := []suite.Goal{quorum.Rate(3), quorum.CPU(5)}, []suite.Goal{quorum.Rate(suite.NoTarget)}
+	newCase := func(name, title string, goals []suite.Goal, layout amqp.Layout, run amqpRun) suite.Case {
 		return suite.Case{
-			Name: "amqp-" + name, Title: title, Goals: []suite.Goal{goal, {Against: servers.ClassicQueues()}},
+			Name: "amqp-" + name, Title: title, Goals: append(slices.Clip(goals), servers.ClassicQueues().Rate(suite.NoTarget)),
 			Entrants: r.amqpEntrants(layout, run),
 		}
 	}
@@ -55,8 +54,8 @@ func topicCase(r rig) suite.Case {
 		Name:  "amqp-topic",
 		Title: "8×64 to a topic exchange with 100,000 bindings, and with one",
 		Goals: []suite.Goal{
-			{Against: suite.Baseline{Label: "Sluice with one binding", Entrants: []string{suite.Subject + plain}}},
-			{Against: servers.QuorumQueues()},
+			withoutOption().Rate(suite.NoTarget),
+			servers.QuorumQueues().Rate(suite.NoTarget),
 		},
 		Entrants: slices.Concat(r.amqpEntrants(layout, run), baselines),
 	}
@@ -90,7 +89,7 @@ func (r rig) confirmed(conns, depth, bodySize, streams int) amqpRun {
 // overManyQueues first has each producer publish to each queue, because RabbitMQ's
 // first writes are slow and would outlast the warm-up.
 func (r rig) overManyQueues(ctx context.Context, server *servers.Instance, s *amqp.Session) (meter.Sample, error) {
-	shape := load.Shape{Conns: 8, Depth: 64, BodySize: load.BodySize, Streams: manyQueues}
+	shape := pipelined(manyQueues)
 	producers, err := addBatches(ctx, s, shape, shape.Conns*shape.Streams)
 	if err != nil {
 		return meter.Sample{}, err

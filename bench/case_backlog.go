@@ -26,6 +26,13 @@ func backlogCase(r rig) suite.Case {
 	return c
 }
 
+func hugeBacklogCase(r rig) suite.Case {
+	r.backlog *= 10
+	c := backlogCase(r)
+	c.Name, c.OnRequest = "backlog-10x", true
+	return c
+}
+
 func backlogLimits() []suite.Limit {
 	return []suite.Limit{
 		{Metric: suite.PeakRSS(), Max: 256 * suite.MiB},

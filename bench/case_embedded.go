@@ -21,7 +21,7 @@ func embeddedMemoryCase(r rig) suite.Case {
 	return suite.Case{
 		Name:  "go-memory",
 		Title: "Go API in memory: one goroutine publishes and one receives and acknowledges, in batches of 256",
-		Goals: []suite.Goal{{Against: suite.Baseline{Label: "a buffered channel", Entrants: []string{"channel"}}, Lands: 0.5, Tuned: 1}},
+		Goals: []suite.Goal{suite.Of("channel").Rate(1)},
 		Entrants: []suite.Entrant{
 			r.embedded(suite.Subject, false, consumeBatches),
 			r.embedded("sluice-messages", false, consumeMessages),

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sluice/sluice/bench/internal/load"
 	"github.com/sluice/sluice/bench/internal/meter"
 	"github.com/sluice/sluice/bench/internal/resp"
 	"github.com/sluice/sluice/bench/internal/servers"
@@ -21,13 +20,13 @@ func failoverCase(r rig) suite.Case {
 		Name:     "cluster-failover",
 		Title:    "from SIGKILL of the leader to the next acknowledged write through another node",
 		Subject:  servers.SluiceCluster,
-		Limits:   []suite.Limit{{Metric: suite.Failover(), Max: float64(2 * time.Second)}},
+		Limits:   []suite.Limit{{Metric: suite.Failover(), Max: float64(time.Second)}},
 		Entrants: r.entrants(trials{servers.RESP: overRESP(failOver)}),
 	}
 }
 
 func failOver(ctx context.Context, server *servers.Instance, s *resp.Session) (meter.Sample, error) {
-	if _, err := addBatches(ctx, s, load.Shape{Conns: 8, Depth: 64, BodySize: load.BodySize, Streams: 1}, failoverBacklog); err != nil {
+	if _, err := addBatches(ctx, s, pipelined(1), failoverBacklog); err != nil {
 		return meter.Sample{}, err
 	}
 	survivor := server.NodeAddrs()[1]

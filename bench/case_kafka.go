@@ -19,35 +19,32 @@ const targetPartitions = 16
 type kafkaRun func(context.Context, *servers.Instance, *kafka.Session, load.Shape) (meter.Sample, error)
 
 func kafkaCases(r rig) (cases []suite.Case) {
-	againstDefaults := floors{0.7, 1}.against(servers.KafkaDefaults())
-	againstDefaults.CPUShare = 0.5
-	both := []suite.Goal{floors{2, 3}.against(servers.KafkaSyncing()), againstDefaults}
+	againstDefaults := []suite.Goal{servers.KafkaDefaults().Rate(1), servers.KafkaDefaults().CPU(2)}
+	both := append([]suite.Goal{servers.KafkaSyncing().Rate(3)}, againstDefaults...)
 	add := func(name, title string, shape load.Shape, run kafkaRun, targets []suite.Goal) {
 		if shape.Streams != targetPartitions {
-			targets = []suite.Goal{{Against: servers.KafkaSyncing()}, {Against: servers.KafkaDefaults()}}
+			targets = []suite.Goal{servers.KafkaSyncing().Rate(suite.NoTarget), servers.KafkaDefaults().Rate(suite.NoTarget)}
 		}
 		entrants := r.entrants(trials{servers.Kafka: r.overKafka(shape, run)})
 		cases = append(cases, suite.Case{Name: "kafka-" + name, Title: title, Goals: targets, Entrants: entrants})
 	}
 
-	for _, body := range []struct {
-		suffix string
-		size   int
-	}{{"", load.BodySize}, {"-1k", 1 << 10}} {
-		for _, partitions := range []int{1, targetPartitions, 1000} {
-			shape := kafkaShape()
-			shape.Streams, shape.BodySize = partitions, body.size
-			title := fmt.Sprintf("8 connections, a batch of 64 records of %d B in flight on each; partitions: %d", body.size, partitions)
-			add(fmt.Sprint(partitions, body.suffix), title, shape, r.produce, both)
-		}
+	for _, c := range []struct {
+		name                 string
+		partitions, bodySize int
+	}{{"1", 1, load.BodySize}, {"16", targetPartitions, load.BodySize}, {"1000", 1000, load.BodySize}, {"16-1k", targetPartitions, 1 << 10}} {
+		shape := kafkaShape()
+		shape.Streams, shape.BodySize = c.partitions, c.bodySize
+		title := fmt.Sprintf("8 connections, a batch of 64 records of %d B in flight on each; partitions: %d", c.bodySize, c.partitions)
+		add(c.name, title, shape, r.produce, both)
 	}
 	java := kafkaShape()
 	java.Depth, java.Batch = 5, 148 // as many records as fit batch.size
 	add("java", "8 connections, 5 batches of 16 KiB in flight on each, 16 partitions", java, r.produce, both)
 	add("tail", "kafka-16 with 4 consumers; latency is from sending to arrival", kafkaShape(), r.tail, both)
 	add("catch-up", fmt.Sprintf("%d consumers fetch a backlog of %d from 16 partitions", readers, r.readBacklog),
-		kafkaShape(), r.catchUp, []suite.Goal{againstDefaults})
-	return cases
+		kafkaShape(), r.catchUp, againstDefaults)
+	return append(cases, compactedCase(r))
 }
 
 func kafkaShape() load.Shape {

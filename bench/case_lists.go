@@ -20,7 +20,7 @@ func listsCase(r rig) suite.Case {
 	return suite.Case{
 		Name:     "lists",
 		Title:    "4×64 producers that LPUSH and 4×64 consumers that BRPOP; latency is from push to pop",
-		Goals:    goals(floors{1, 2}, floors{}),
+		Goals:    goals(2, suite.NoTarget),
 		Entrants: r.entrants(trials{servers.RESP: overRESP(run)}),
 	}
 }

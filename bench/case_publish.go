@@ -12,20 +12,24 @@ import (
 )
 
 func publishCases(r rig) []suite.Case {
-	const small = load.BodySize
-	aboveRedis := floors{tuned: 1}
+	const small, aboveRedis = load.BodySize, 1
 	return []suite.Case{
 		publishCase(r, "1x1", "1 connection, 1 message in flight",
-			load.Shape{Conns: 1, Depth: 1, BodySize: small, Streams: 1}, goals(floors{1, 1.3}, floors{})),
+			load.Shape{Conns: 1, Depth: 1, BodySize: small, Streams: 1}, goals(1.3, suite.NoTarget)),
 		publishCase(r, "50x1", "50 connections, 1 message in flight on each",
-			load.Shape{Conns: 50, Depth: 1, BodySize: small, Streams: 1}, goals(floors{0.9, 1.1}, floors{})),
+			load.Shape{Conns: 50, Depth: 1, BodySize: small, Streams: 1}, goals(1.1, suite.NoTarget)),
 		publishCase(r, "8x64", "8 connections, 64 messages in flight on each, one stream",
-			load.Shape{Conns: 8, Depth: 64, BodySize: small, Streams: 1}, goals(floors{2, 3}, aboveRedis)),
+			pipelined(1), goals(3, aboveRedis)),
 		publishCase(r, "8x64-streams", "8×64 over 10,000 streams",
-			load.Shape{Conns: 8, Depth: 64, BodySize: small, Streams: 10_000}, goals(floors{2, 3}, aboveRedis)),
+			pipelined(10_000), goals(3, aboveRedis)),
 		publishCase(r, "8x64-4k", "8×64 with bodies of 4 KiB",
-			load.Shape{Conns: 8, Depth: 64, BodySize: 4 << 10, Streams: 1}, goals(floors{1.5, 2}, floors{})),
+			load.Shape{Conns: 8, Depth: 64, BodySize: 4 << 10, Streams: 1}, goals(2, suite.NoTarget)),
 	}
+}
+
+// pipelined is the usual 8×64.
+func pipelined(streams int) load.Shape {
+	return load.Shape{Conns: 8, Depth: 64, BodySize: load.BodySize, Streams: streams}
 }
 
 // A producerSession publishes in some protocol.
@@ -33,6 +37,10 @@ type producerSession interface {
 	Producers(load.Shape) (load.Producers, error)
 	CheckLengths(acked []int) error
 }
+
+func plainAdds(s *resp.Session) producerSession { return s }
+
+func cappedAdds(s *resp.Session) producerSession { return resp.Capped{Session: s, MaxLen: 100_000} }
 
 func publishCase(r rig, name, title string, shape load.Shape, targets []suite.Goal) suite.Case {
 	return suite.Case{Name: name, Title: title, Goals: targets, Entrants: r.publishers(shape)}

@@ -12,7 +12,7 @@ import (
 
 const subscribers, publisherLead = 100, 1024
 
-func pubsubCase(r rig, name string, depth int, target floors) suite.Case {
+func pubsubCase(r rig, name string, depth int, target float64) suite.Case {
 	run := func(ctx context.Context, server *servers.Instance, s *resp.Session) (meter.Sample, error) {
 		channel, err := s.Channel(subscribers, depth, publisherLead)
 		if err != nil {
@@ -23,7 +23,7 @@ func pubsubCase(r rig, name string, depth int, target floors) suite.Case {
 	return suite.Case{
 		Name:     name,
 		Title:    fmt.Sprintf("1×%d PUBLISH to %d subscribers; a message counts once for each", depth, subscribers),
-		Goals:    []suite.Goal{target.against(servers.FastestRESP())},
+		Goals:    []suite.Goal{servers.FastestRESP().Rate(target)},
 		Entrants: r.entrants(trials{servers.RESP: overRESP(run)}),
 	}
 }

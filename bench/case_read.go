@@ -56,7 +56,7 @@ func readCase(r rig, name, commands string, read func(context.Context, meter.Ser
 	return suite.Case{
 		Name:     name,
 		Title:    fmt.Sprintf("%d readers take a backlog of %d by %s, in pages of %d", readers, r.readBacklog, commands, readPage),
-		Goals:    goals(floors{}, floors{1, 2}),
+		Goals:    goals(suite.NoTarget, 2),
 		Entrants: r.entrants(trials{servers.RESP: overRESP(run)}),
 	}
 }

@@ -27,19 +27,19 @@ type work struct {
 }
 
 func workCases(r rig) []suite.Case {
-	target := floors{0.7, 0.8}
+	const target = 0.8
 	orderKey := []string{"order", "key"}
 	return []suite.Case{
 		{
 			Name:     "work",
 			Title:    "4×64 producers and 4 consumers that acknowledge; latency is from publish to confirmed acknowledgement",
-			Goals:    goals(floors{2, 3}, floors{}),
+			Goals:    goals(3, suite.NoTarget),
 			Entrants: r.workEntrants(),
 		},
 		optionCase(r, "work-capacity", "`capacity 10000`", target, work{stream: []string{"capacity", "10000", "block-timeout", "0"}}),
 		optionCase(r, "work-ack-wait", "`ack-wait 30s`", target, work{group: []string{"ack-wait", "30s"}}),
 		optionCase(r, "work-order", "`order key` over 10,000 keys", target, work{keys: 10_000, group: orderKey, ordered: true}),
-		optionCase(r, "work-order-hot", "`order key` over 500 keys", floors{}, work{keys: 500, group: orderKey, ordered: true}),
+		optionCase(r, "work-order-hot", "`order key` over 500 keys", suite.NoTarget, work{keys: 500, group: orderKey, ordered: true}),
 	}
 }
 
@@ -48,11 +48,11 @@ func (r rig) workEntrants() []suite.Entrant {
 }
 
 // optionCase sets Sluice with an option against Sluice without it, under the same load.
-func optionCase(r rig, name, option string, target floors, w work) suite.Case {
+func optionCase(r rig, name, option string, target float64, w work) suite.Case {
 	return suite.Case{
 		Name:  name,
 		Title: "the work case with " + option + ", and without",
-		Goals: []suite.Goal{target.against(suite.Baseline{Label: "Sluice without the option", Entrants: []string{suite.Subject + plain}})},
+		Goals: []suite.Goal{withoutOption().Rate(target)},
 		Entrants: append(
 			r.sluiceEntrants(name, "", r.workRESP(w)),
 			r.sluiceEntrants(name, plain, r.workRESP(work{keys: w.keys}))...),

@@ -13,7 +13,9 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
+	"time"
 
 	"github.com/sluice/sluice/bench/internal/servers"
 	"github.com/sluice/sluice/bench/internal/suite"
@@ -21,10 +23,11 @@ import (
 
 // allCases lists the cases in the order they run.
 func allCases(r rig) []suite.Case {
-	return slices.Concat(publishCases(r), workCases(r), monitoredCases(r), []suite.Case{
+	return slices.Concat(publishCases(r), workCases(r), openCases(r), []suite.Case{
+		monitoredCase(r),
 		listsCase(r),
-		pubsubCase(r, "pubsub", 64, floors{1, 2}),
-		pubsubCase(r, "pubsub-1", 1, floors{}),
+		pubsubCase(r, "pubsub", 64, 2),
+		pubsubCase(r, "pubsub-1", 1, suite.NoTarget),
 		rangeCase(r),
 		drainCase(r),
 		embeddedMemoryCase(r),
@@ -32,6 +35,7 @@ func allCases(r rig) []suite.Case {
 		idleCase(r),
 		connectionsCase(r),
 		backlogCase(r),
+		hugeBacklogCase(r),
 		delayedCase(r),
 		dueCase(r),
 	}, amqpCases(r), kafkaCases(r), clusterCases(r))
@@ -73,6 +77,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 		}
 		return nil
 	}
+	if o.render {
+		return r.summarize(nil, report)
+	}
 	if err := servers.PrepareDataDir(o.dir); err != nil {
 		return fmt.Errorf("-dir: %w", err)
 	}
@@ -84,15 +91,57 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 		if err := servers.Close(all, entrantNames(cases[i:])...); err != nil {
 			return errors.Join(failures, err)
 		}
+		started := time.Now()
 		result := suite.Run(ctx, c, o.rounds, progress)
 		if ctx.Err() != nil {
 			return errors.Join(failures, errors.New("interrupted"))
 		}
 		report.Print(result.Markdown())
 		results, failures = append(results, result), errors.Join(failures, result.Err())
+		progress.Printf("%s took %v", c.Name, time.Since(started).Round(time.Second))
+		if o.results != "" {
+			if err := result.AppendTo(o.results); err != nil {
+				return errors.Join(failures, fmt.Errorf("-results: %w", err))
+			}
+		}
 	}
-	report.Print(suite.Targets(results))
-	return failures
+	return errors.Join(failures, r.summarize(results, report))
+}
+
+// summarize prints the summary and draws the chart: of the results file if there is one, or else of these results.
+func (r rig) summarize(results []suite.Result, report *log.Logger) (err error) {
+	if r.results == "" {
+		report.Print(suite.Summary(results))
+	} else if results, err = r.summarizeFile(report); err != nil {
+		return fmt.Errorf("-results: %w", err)
+	}
+	if r.chart == "" {
+		return nil
+	}
+	svg, err := suite.Chart(results)
+	if err != nil {
+		return fmt.Errorf("-chart: %w", err)
+	}
+	return os.WriteFile(r.chart, []byte(svg), 0o644)
+}
+
+func (r rig) summarizeFile(report *log.Logger) ([]suite.Result, error) {
+	cases := allCases(r)
+	results, err := suite.Load(r.results, cases)
+	if err != nil {
+		return nil, err
+	}
+	report.Print(suite.Summary(results))
+	var missing []string
+	for _, c := range cases {
+		if c.HasTarget() && !slices.ContainsFunc(results, func(r suite.Result) bool { return r.Name == c.Name }) {
+			missing = append(missing, c.Name)
+		}
+	}
+	if len(missing) > 0 {
+		report.Printf("Cases with a target and no result: %s.", strings.Join(missing, ", "))
+	}
+	return results, nil
 }
 
 func (r rig) preamble(cases []suite.Case) string {

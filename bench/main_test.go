@@ -20,6 +20,8 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"-jvm-warmup -1s":                   "-jvm-warmup",
 		"-servers kafka-sync -cases 8x64":   "none of the chosen servers",
 		"-backlog 10":                       "-pending",
+		"-render":                           "-results",
+		"-cases 9x*":                        `no case is named "9x*"`,
 		"8x64":                              "-cases",
 	} {
 		err := run(t.Context(), strings.Fields("-list "+flags), io.Discard, io.Discard)

@@ -102,16 +102,12 @@ func openJetStream(ctx context.Context, server *servers.Instance) (*jetstream.Se
 	return jetstream.Open(ctx, server.Addr)
 }
 
-// floors are the least ratios that Sluice should reach.
-type floors struct{ lands, tuned float64 }
-
-func (f floors) against(baseline suite.Baseline) suite.Goal {
-	return suite.Goal{Against: baseline, Lands: f.lands, Tuned: f.tuned}
-}
+// withoutOption is the baseline of a case that sets Sluice against itself.
+func withoutOption() suite.Baseline { return suite.Of(suite.Subject + plain) }
 
 // goals are the two usual comparisons.
-func goals(syncing, redisDefaults floors) []suite.Goal {
-	return []suite.Goal{syncing.against(servers.FastestSyncing()), redisDefaults.against(servers.RedisDefaults())}
+func goals(syncing, redisDefaults float64) []suite.Goal {
+	return []suite.Goal{servers.FastestSyncing().Rate(syncing), servers.RedisDefaults().Rate(redisDefaults)}
 }
 
 // A workload has its own workers, and checks what they did.

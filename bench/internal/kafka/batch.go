@@ -19,16 +19,19 @@ const (
 	crcAt, crcEnd       = 17, 21
 )
 
-// encodeBatch makes an uncompressed record of each body, with no key and no headers.
-func encodeBatch(bodies []byte, bodySize int) []byte {
+// encodeBatch makes an uncompressed record of each body, with no headers.
+func encodeBatch(bodies []byte, shape load.Shape) []byte {
 	now := time.Now().UnixMilli()
 	batch := kmsg.RecordBatch{
 		Magic: 2, FirstTimestamp: now, MaxTimestamp: now,
 		PartitionLeaderEpoch: -1, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1,
 	}
 	var scratch []byte
-	for body := range slices.Chunk(bodies, bodySize) {
+	for body := range slices.Chunk(bodies, shape.BodySize) {
 		record := kmsg.Record{OffsetDelta: batch.NumRecords, Value: body}
+		if shape.Keys > 0 {
+			record.Key = binary.BigEndian.AppendUint32(nil, uint32(load.KeyOf(body, shape.Keys)))
+		}
 		scratch = record.AppendTo(scratch[:0])
 		record.Length = int32(len(scratch) - 1) // a length of 0 took one byte
 		batch.Records = record.AppendTo(batch.Records)

@@ -16,7 +16,7 @@ type recorder struct {
 }
 
 func (r *recorder) AppendPublish(dst []byte, _ int, bodies []byte) []byte {
-	r.batch = encodeBatch(bodies, load.BodySize)
+	r.batch = encodeBatch(bodies, load.Shape{BodySize: load.BodySize})
 	return append(dst, r.batch...)
 }
 

@@ -37,7 +37,7 @@ type producer struct {
 
 func (p *producer) AppendPublish(dst []byte, partition int, bodies []byte) []byte {
 	const acksAll = -1
-	batch := encodeBatch(bodies, p.shape.BodySize)
+	batch := encodeBatch(bodies, p.shape)
 	request := kmsg.ProduceRequest{Version: produceVersion, Acks: acksAll, TimeoutMillis: timeoutMillis, Topics: []kmsg.ProduceRequestTopic{{
 		Topic:      p.topic,
 		Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: int32(partition), Records: batch}},

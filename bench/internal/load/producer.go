@@ -1,6 +1,6 @@
-// Package load is the closed loop that all protocols share. A producer encodes
-// its requests before the run; while measured it only writes a batch and counts
-// the acknowledgements.
+// Package load holds the closed and open loops that all protocols share. A producer
+// encodes its requests before the run; while measured it only writes a batch and
+// counts the acknowledgements.
 package load
 
 import (
@@ -81,7 +81,7 @@ func newProducer(link Link, shape Shape, index int) *Producer {
 	random := rand.NewChaCha8([32]byte{byte(index), byte(index >> 8)})
 	streams, least := shape.route(index, random)
 	bodies := make([]byte, shape.Batch*shape.BodySize)
-	for len(p.encoded) < ringBytes || len(p.ring) < max(least, shape.Keys) || len(p.ring)%shape.Depth != 0 {
+	for len(p.encoded) < ringBytes || len(p.ring) < max(least, shape.Keys/shape.Batch) || len(p.ring)%shape.Depth != 0 {
 		for body := range slices.Chunk(bodies, shape.BodySize) {
 			fillBody(body, random)
 		}
@@ -169,33 +169,43 @@ func (p *Producer) publish(t *meter.Tally, remaining int) error {
 	now := t.Now()
 	for remaining > 0 && !t.Stopped() {
 		size := min(p.shape.Depth, remaining, len(p.ring)-p.next)
-		sent := now
-		if err := p.send(p.ring[p.next:p.next+size], sent); err != nil {
+		err := p.send(size, now)
+		if err == nil {
+			now, err = p.await(t, size, now)
+		}
+		if err != nil {
 			return err
 		}
-		for waiting := size; waiting > 0; {
-			n, err := p.link.Acks(waiting)
-			if err != nil {
-				return err
-			}
-			waiting -= n
-			now = t.Now()
-			if !p.shape.Stamped {
-				t.Record(n*p.shape.Batch, now-sent)
-			}
-		}
-		p.next = (p.next + size) % len(p.ring)
-		p.acked += size
 		remaining -= size
 	}
 	return nil
 }
 
-func (p *Producer) send(batch []request, now time.Duration) error {
+// send writes the next n requests of the ring.
+func (p *Producer) send(n int, now time.Duration) error {
+	batch := p.ring[p.next : p.next+n]
+	p.next = (p.next + n) % len(p.ring)
 	if p.shape.Stamped {
 		for _, r := range batch {
 			stamp(p.encoded[r.bodyStart:], now)
 		}
 	}
-	return p.link.Send(p.encoded[batch[0].start:batch[len(batch)-1].end])
+	return p.link.Send(p.encoded[batch[0].start:batch[n-1].end])
+}
+
+// await takes the acknowledgements of so many requests, and returns the time of the last.
+func (p *Producer) await(t *meter.Tally, requests int, sent time.Duration) (now time.Duration, err error) {
+	for waiting := requests; waiting > 0; {
+		n, err := p.link.Acks(waiting)
+		if err != nil {
+			return 0, err
+		}
+		waiting -= n
+		now = t.Now()
+		if !p.shape.Stamped {
+			t.Record(n*p.shape.Batch, now-sent)
+		}
+	}
+	p.acked += requests
+	return now, nil
 }

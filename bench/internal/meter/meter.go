@@ -15,8 +15,8 @@ import (
 
 // Sample is the outcome of one run. A zero field was not measured.
 type Sample struct {
-	Rate           float64 // messages a second
-	P50, P99, P999 time.Duration
+	Rate                float64 // messages a second
+	P50, P99, P999, Max time.Duration
 	// ServerCPU and ClientCPU are nanoseconds a message, user and system.
 	ServerCPU, ClientCPU float64
 	PeakRSS              int64
@@ -33,6 +33,11 @@ type Window struct {
 
 // A Worker makes load until its Tally is stopped or it has nothing left to do.
 type Worker func(*Tally) error
+
+// Uncounted makes the same load, but its messages stay out of the sample.
+func (w Worker) Uncounted() Worker {
+	return func(t *Tally) error { return w(&Tally{phase: t.phase, epoch: t.epoch, latencies: newHistogram()}) }
+}
 
 const (
 	warming int32 = iota
@@ -156,6 +161,7 @@ func summarize(tallies []*Tally, opened, closed reading) (Sample, error) {
 		P50:       time.Duration(latencies.ValueAtPercentile(50)),
 		P99:       time.Duration(latencies.ValueAtPercentile(99)),
 		P999:      time.Duration(latencies.ValueAtPercentile(99.9)),
+		Max:       time.Duration(latencies.Max()),
 		ServerCPU: float64(closed.server.CPU-opened.server.CPU) / messages,
 		ClientCPU: float64(closed.client.CPU-opened.client.CPU) / messages,
 		PeakRSS:   closed.server.PeakRSS,

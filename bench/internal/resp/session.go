@@ -101,7 +101,11 @@ func (s *Session) AwaitBackgroundSaves() error {
 
 // Producers connects producers that XADD to the session's keys.
 func (s *Session) Producers(shape load.Shape) (load.Producers, error) {
-	return s.producers(shape, func(c Conn) load.Link { return adder{c, s, shape.Keys} })
+	return s.adders(shape)
+}
+
+func (s *Session) adders(shape load.Shape, options ...string) (load.Producers, error) {
+	return s.producers(shape, func(c Conn) load.Link { return adder{c, s, shape.Keys, options} })
 }
 
 func (s *Session) producers(shape load.Shape, link func(Conn) load.Link) (load.Producers, error) {
@@ -148,8 +152,17 @@ func (s *Session) CheckGroup(read, pending int) error {
 }
 
 func hasCount(fields []string, name string, want int) bool {
-	i := slices.Index(fields, name)
-	return i >= 0 && i+1 < len(fields) && fields[i+1] == strconv.Itoa(want)
+	return slices.Contains(counts(fields, name), want)
+}
+
+// counts returns the number that follows each field of that name.
+func counts(fields []string, name string) (numbers []int) {
+	for i := 1; i < len(fields); i++ {
+		if n, err := strconv.Atoi(fields[i]); err == nil && fields[i-1] == name {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
 }
 
 // adder is a load.Link that publishes with XADD.
@@ -157,10 +170,11 @@ type adder struct {
 	Conn
 	session *Session
 	keys    int
+	options []string // before the ID
 }
 
 func (a adder) AppendPublish(dst []byte, stream int, body []byte) []byte {
-	args := []string{"XADD", a.session.Key(stream), "*"}
+	args := slices.Concat([]string{"XADD", a.session.Key(stream)}, a.options, []string{"*"})
 	if a.keys > 0 {
 		args = append(args, "key", strconv.Itoa(load.KeyOf(body, a.keys)))
 	}

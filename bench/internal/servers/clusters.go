@@ -60,29 +60,19 @@ func Clusters() []Server {
 }
 
 // JetStreamR3 is a baseline that acknowledges before it syncs.
-func JetStreamR3() suite.Baseline {
-	return suite.Baseline{Label: "JetStream R3 with defaults", Entrants: []string{natsCluster}}
-}
+func JetStreamR3() suite.Baseline { return suite.Of(natsCluster) }
 
 // QuorumQueuesR3 is a baseline that syncs on a majority before it confirms.
-func QuorumQueuesR3() suite.Baseline {
-	return suite.Baseline{Label: "quorum queues on three nodes", Entrants: []string{rabbitCluster}}
-}
+func QuorumQueuesR3() suite.Baseline { return suite.Of(rabbitCluster) }
 
 // KafkaR3Syncing is a baseline that syncs each batch on each replica.
-func KafkaR3Syncing() suite.Baseline {
-	return suite.Baseline{Label: "three Kafka nodes with `flush.messages=1`", Entrants: []string{kafkaClusterSync}}
-}
+func KafkaR3Syncing() suite.Baseline { return suite.Of(kafkaClusterSync) }
 
 // KafkaR3Defaults is a baseline that does not sync.
-func KafkaR3Defaults() suite.Baseline {
-	return suite.Baseline{Label: "three Kafka nodes with defaults", Entrants: []string{kafkaClusterDefaults}}
-}
+func KafkaR3Defaults() suite.Baseline { return suite.Of(kafkaClusterDefaults) }
 
 // ThroughFollower is Sluice with one more hop.
-func ThroughFollower() suite.Baseline {
-	return suite.Baseline{Label: "Sluice through a follower", Entrants: []string{SluiceFollower}}
-}
+func ThroughFollower() suite.Baseline { return suite.Of(SluiceFollower) }
 
 // Clustered reports that the server has several nodes.
 func (s Server) Clustered() bool { return s.startCluster != nil }

@@ -28,18 +28,16 @@ func kafkaArgs() []string {
 		"-Xms1g", "-Xmx1g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35",
 		// A deleted topic would otherwise go a minute later, during another run.
 		"log.segment.delete.delay.ms=200", "log.initial.task.delay.ms=200",
+		// An idle cleaner would otherwise sleep for 15 s, through the run that it should compact in.
+		"log.cleaner.backoff.ms=1000",
 	}
 }
 
 // KafkaSyncing is the baseline that syncs each batch.
-func KafkaSyncing() suite.Baseline {
-	return suite.Baseline{Label: "Kafka with `flush.messages=1`", Entrants: []string{kafkaSync}}
-}
+func KafkaSyncing() suite.Baseline { return suite.Of(kafkaSync) }
 
 // KafkaDefaults is the baseline that does not sync.
-func KafkaDefaults() suite.Baseline {
-	return suite.Baseline{Label: "Kafka with defaults", Entrants: []string{kafkaDefaults}}
-}
+func KafkaDefaults() suite.Baseline { return suite.Of(kafkaDefaults) }
 
 // AwaitTopicRemoval waits until Kafka has removed the files of a deleted topic.
 func (i *Instance) AwaitTopicRemoval(ctx context.Context, topic string) error {

@@ -20,11 +20,7 @@ func rabbits() []Server {
 }
 
 // QuorumQueues is the baseline that syncs before it confirms.
-func QuorumQueues() suite.Baseline {
-	return suite.Baseline{Label: "RabbitMQ's quorum queues", Entrants: []string{RabbitQuorum}}
-}
+func QuorumQueues() suite.Baseline { return suite.Of(RabbitQuorum) }
 
 // ClassicQueues is the baseline that does not.
-func ClassicQueues() suite.Baseline {
-	return suite.Baseline{Label: "RabbitMQ's classic queues", Entrants: []string{RabbitClassic}}
-}
+func ClassicQueues() suite.Baseline { return suite.Of(RabbitClassic) }

@@ -64,7 +64,12 @@ func (s Server) With(args ...string) Server {
 	return s
 }
 
-const redisDefaults = "redis-default"
+const (
+	redisSync     = "redis-sync"
+	valkeySync    = "valkey-sync"
+	natsSync      = "nats-sync"
+	redisDefaults = "redis-default"
+)
 
 // All returns Sluice and its peers. Close them after use.
 func All() []Server {
@@ -72,9 +77,9 @@ func All() []Server {
 	redis, valkey := "Redis "+peers.RedisVersion, "Valkey "+peers.ValkeyVersion
 	return slices.Concat([]Server{
 		{Name: suite.Subject, About: "this checkout, defaults", Protocol: RESP, Syncs: true, start: peers.StartSluice},
-		{Name: "redis-sync", About: redis + ", `appendfsync always`", Protocol: RESP, Syncs: true, start: peers.StartRedis, args: always},
-		{Name: "valkey-sync", About: valkey + ", `appendfsync always`", Protocol: RESP, Syncs: true, start: peers.StartValkey, args: always},
-		{Name: "nats-sync", About: "NATS 2.15 JetStream, `sync_interval: always`", Protocol: JetStream, Syncs: true, start: nats("sync_interval: always")},
+		{Name: redisSync, About: redis + ", `appendfsync always`", Protocol: RESP, Syncs: true, start: peers.StartRedis, args: always},
+		{Name: valkeySync, About: valkey + ", `appendfsync always`", Protocol: RESP, Syncs: true, start: peers.StartValkey, args: always},
+		{Name: natsSync, About: "NATS 2.15 JetStream, `sync_interval: always`", Protocol: JetStream, Syncs: true, start: nats("sync_interval: always")},
 		{Name: redisDefaults, About: redis + ", defaults", Protocol: RESP, start: peers.StartRedis},
 		{Name: "nats-default", About: "NATS 2.15 JetStream, defaults", Protocol: JetStream, start: nats("")},
 	}, rabbits(), kafkas())
@@ -95,27 +100,20 @@ func Running(addr string) (Server, error) {
 	return Server{Name: "running", About: "the server at " + addr, Protocol: RESP, addr: net.JoinHostPort(host, port)}, nil
 }
 
-// FastestSyncing is the usual baseline.
+// FastestSyncing is the usual baseline. NATS syncs each message on its own, and so is far behind.
 func FastestSyncing() suite.Baseline {
-	return fastestPeer("fastest peer that syncs", func(s Server) bool { return s.Syncs })
+	return suite.Baseline{Entrants: []string{redisSync, valkeySync}, Outsiders: []string{natsSync}}
 }
 
-// FastestRESP is the baseline for what no server stores.
+// SyncedRedis is FastestSyncing for a case that needs only Redis to run.
+func SyncedRedis() suite.Baseline {
+	return suite.Baseline{Entrants: []string{redisSync}, Outsiders: []string{valkeySync, natsSync}}
+}
+
+// FastestRESP is the baseline for what no server stores, where a server's settings matter little.
 func FastestRESP() suite.Baseline {
-	return fastestPeer("fastest RESP peer", func(s Server) bool { return s.Protocol == RESP })
-}
-
-func fastestPeer(label string, qualifies func(Server) bool) suite.Baseline {
-	baseline := suite.Baseline{Label: label}
-	for _, s := range All() {
-		if qualifies(s) && s.Name != suite.Subject {
-			baseline.Entrants = append(baseline.Entrants, s.Name)
-		}
-	}
-	return baseline
+	return suite.Baseline{Entrants: []string{redisDefaults, valkeySync}, Outsiders: []string{redisSync}}
 }
 
 // RedisDefaults is the baseline that does not sync.
-func RedisDefaults() suite.Baseline {
-	return suite.Baseline{Label: "Redis with defaults", Entrants: []string{redisDefaults}}
-}
+func RedisDefaults() suite.Baseline { return suite.Of(redisDefaults) }

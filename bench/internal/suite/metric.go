@@ -13,47 +13,64 @@ const MiB = 1 << 20
 
 // Metric is a column of the report.
 type Metric struct {
-	label  string
-	of     func(meter.Sample) float64
-	format func(float64) string
+	label        string
+	of           func(meter.Sample) float64
+	format       func(float64) string
+	moreIsBetter bool
+}
+
+// advantage is how many times better ours is than theirs, or 0 if either was not measured.
+func (m Metric) advantage(ours, theirs float64) float64 {
+	switch {
+	case ours == 0 || theirs == 0:
+		return 0
+	case m.moreIsBetter:
+		return ours / theirs
+	}
+	return theirs / ours
 }
 
 // PeakRSS is in bytes.
 func PeakRSS() Metric {
-	return Metric{"Peak RSS", func(s meter.Sample) float64 { return float64(s.PeakRSS) }, formatBytes}
+	return Metric{label: "Peak RSS", of: func(s meter.Sample) float64 { return float64(s.PeakRSS) }, format: formatBytes}
 }
 
 // Restart is in nanoseconds.
 func Restart() Metric {
-	return Metric{"Restart", func(s meter.Sample) float64 { return float64(s.Restart) }, formatNanoseconds}
+	return Metric{label: "Restart", of: func(s meter.Sample) float64 { return float64(s.Restart) }, format: formatNanoseconds}
 }
 
 // Failover is in nanoseconds.
 func Failover() Metric {
-	return Metric{"Failover", func(s meter.Sample) float64 { return float64(s.Failover) }, formatNanoseconds}
+	return Metric{label: "Failover", of: func(s meter.Sample) float64 { return float64(s.Failover) }, format: formatNanoseconds}
 }
 
 // P99 is in nanoseconds.
 func P99() Metric {
-	return Metric{"p99", func(s meter.Sample) float64 { return float64(s.P99) }, formatNanoseconds}
+	return Metric{label: "p99", of: func(s meter.Sample) float64 { return float64(s.P99) }, format: formatNanoseconds}
+}
+
+func p999() Metric {
+	return Metric{label: "p99.9", of: func(s meter.Sample) float64 { return float64(s.P999) }, format: formatNanoseconds}
 }
 
 func rate() Metric {
-	return Metric{"Messages/s", func(s meter.Sample) float64 { return s.Rate }, formatCount}
+	return Metric{label: "Messages/s", of: func(s meter.Sample) float64 { return s.Rate }, format: formatCount, moreIsBetter: true}
 }
 
 func serverCPU() Metric {
-	return Metric{"Server CPU/msg", func(s meter.Sample) float64 { return s.ServerCPU }, formatNanoseconds}
+	return Metric{label: "Server CPU/msg", of: func(s meter.Sample) float64 { return s.ServerCPU }, format: formatNanoseconds}
 }
 
 func metrics() []Metric {
 	return []Metric{
 		rate(),
-		{"p50", func(s meter.Sample) float64 { return float64(s.P50) }, formatNanoseconds},
+		{label: "p50", of: func(s meter.Sample) float64 { return float64(s.P50) }, format: formatNanoseconds},
 		P99(),
-		{"p99.9", func(s meter.Sample) float64 { return float64(s.P999) }, formatNanoseconds},
+		p999(),
+		{label: "Max", of: func(s meter.Sample) float64 { return float64(s.Max) }, format: formatNanoseconds},
 		serverCPU(),
-		{"Client CPU/msg", func(s meter.Sample) float64 { return s.ClientCPU }, formatNanoseconds},
+		{label: "Client CPU/msg", of: func(s meter.Sample) float64 { return s.ClientCPU }, format: formatNanoseconds},
 		PeakRSS(),
 		Restart(),
 		Failover(),

@@ -1,13 +1,12 @@
 package suite
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 )
 
-const notMeasured = "not measured"
+const blank = "–"
 
 // Markdown is a table of the case's medians, with a row for each entrant.
 func (r Result) Markdown() string {
@@ -21,8 +20,8 @@ func (r Result) Markdown() string {
 	var rows [][]string
 	var notes string
 	for _, o := range r.outcomes {
-		row := []string{o.name}
-		if o.err != nil {
+		row := []string{o.Name}
+		if o.failed() {
 			row[0] += " **FAILED**"
 		}
 		for _, m := range columns {
@@ -30,7 +29,7 @@ func (r Result) Markdown() string {
 		}
 		rows = append(rows, row)
 		for _, note := range o.notes() {
-			notes += "- " + o.name + ": " + note + "\n"
+			notes += "- " + o.Name + ": " + note + "\n"
 		}
 	}
 	text := fmt.Sprintf("## %s: %s\n\n%s\n", r.Name, r.Title, table(1, header, rows))
@@ -40,99 +39,31 @@ func (r Result) Markdown() string {
 	return text
 }
 
-// cell gives the median, and for the rate also how far the rounds lie from it.
+// figure gives the median.
+func (o outcome) figure(m Metric) string {
+	if median := o.median(m); median > 0 {
+		return m.format(median)
+	}
+	return blank
+}
+
+// cell adds to a rate how far the rounds lie from it.
 func (o outcome) cell(m Metric) string {
 	median, values := o.median(m), o.values(m)
-	switch {
-	case median == 0:
-		return "–"
-	case m.label == rate().label && len(values) > 1:
-		farthest := max(median-values[0], values[len(values)-1]-median)
-		return fmt.Sprintf("%s ±%.0f%%", m.format(median), 100*farthest/median)
+	if !m.moreIsBetter || median == 0 || len(values) < 2 {
+		return o.figure(m)
 	}
-	return m.format(median)
+	farthest := max(median-values[0], values[len(values)-1]-median)
+	return fmt.Sprintf("%s ±%.0f%%", o.figure(m), 100*farthest/median)
 }
 
 func (o outcome) notes() (notes []string) {
-	for _, s := range o.samples {
-		if o.err == nil && s.Note != "" && !slices.Contains(notes, s.Note) {
+	for _, s := range o.Samples {
+		if !o.failed() && s.Note != "" && !slices.Contains(notes, s.Note) {
 			notes = append(notes, s.Note)
 		}
 	}
 	return notes
-}
-
-// Targets sets Sluice beside its goals and limits. Cases that Sluice did not
-// enter are left out.
-func Targets(results []Result) string {
-	var goals, limits [][]string
-	for _, r := range results {
-		sluice := r.fastest(cmp.Or(r.Subject, Subject))
-		if sluice.name == "" {
-			continue
-		}
-		for _, g := range r.Goals {
-			goals = append(goals, r.goalRow(sluice, g))
-			if g.CPUShare > 0 {
-				limit := Limit{serverCPU(), g.CPUShare * r.fastest(g.Against.Entrants...).median(serverCPU())}
-				limits = append(limits, r.limitRow(sluice, limit, fmt.Sprintf(", after tuning: %g× %s", g.CPUShare, g.Against.Label)))
-			}
-		}
-		for _, l := range r.Limits {
-			limits = append(limits, r.limitRow(sluice, l, ""))
-		}
-	}
-	var text string
-	if len(goals) > 0 {
-		header := []string{"Case", "Against", "Sluice, messages/s", "Ratio", "When the feature lands", "After tuning"}
-		text += "## Rate targets\n\n" + table(2, header, goals) + "\n"
-	}
-	if len(limits) > 0 {
-		text += "## Cost targets\n\n" + table(2, []string{"Case", "Cost", "Sluice", "At most"}, limits) + "\n"
-	}
-	return text
-}
-
-func (r Result) limitRow(sluice outcome, l Limit, remark string) []string {
-	value := sluice.median(l.Metric)
-	verdict := judge(l.Metric.format(l.Max), value > 0 && l.Max > 0, value <= l.Max)
-	return []string{r.Name, l.Metric.label + remark, sluice.cell(l.Metric), verdict}
-}
-
-func (r Result) goalRow(sluice outcome, g Goal) []string {
-	baseline := r.fastest(g.Against.Entrants...)
-	// A peer that failed might have been the fastest.
-	peerFailed := slices.ContainsFunc(r.outcomes, func(o outcome) bool {
-		return o.err != nil && slices.Contains(g.Against.Entrants, o.name)
-	})
-	ours, theirs := sluice.median(rate()), baseline.median(rate())
-	measured := ours > 0 && theirs > 0 && !peerFailed
-
-	row := []string{r.Name, g.Against.Label, sluice.cell(rate()), "–"}
-	if measured {
-		row[3] = formatRatio(ours / theirs)
-		if len(g.Against.Entrants) > 1 {
-			row[1] += " (" + baseline.name + ")"
-		}
-	}
-	for _, floor := range []float64{g.Lands, g.Tuned} {
-		verdict := "–"
-		if floor > 0 {
-			verdict = judge(fmt.Sprintf("%g×", floor), measured, ours >= floor*theirs)
-		}
-		row = append(row, verdict)
-	}
-	return row
-}
-
-func judge(target string, measured, met bool) string {
-	switch {
-	case !measured:
-		return target + " " + notMeasured
-	case met:
-		return target + " met"
-	}
-	return target + " **MISSED**"
 }
 
 // table pads its cells so that it also reads well in a terminal. The first

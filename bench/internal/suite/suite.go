@@ -24,33 +24,14 @@ type Case struct {
 	Entrants []Entrant
 	Goals    []Goal
 	Limits   []Limit
+	// OnRequest keeps a long case out of a run that does not name it.
+	OnRequest bool
 }
 
 // Entrant makes one run of a case, from a fresh start.
 type Entrant struct {
 	Name string
 	Run  func(context.Context) (meter.Sample, error)
-}
-
-// Goal is a floor on the ratio of Sluice's rate to a baseline's, when the
-// feature lands and after tuning. Zero sets no floor.
-type Goal struct {
-	Against      Baseline
-	Lands, Tuned float64
-	// CPUShare is a ceiling, after tuning, on the ratio of server CPU per message.
-	CPUShare float64
-}
-
-// Baseline is the fastest of some entrants.
-type Baseline struct {
-	Label    string
-	Entrants []string
-}
-
-// Limit is a ceiling on one of Sluice's metrics, in that metric's unit.
-type Limit struct {
-	Metric Metric
-	Max    float64
 }
 
 // Result is a case with an outcome for each entrant.
@@ -60,10 +41,12 @@ type Result struct {
 }
 
 type outcome struct {
-	name    string
-	samples []meter.Sample
-	err     error
+	Name    string
+	Samples []meter.Sample
+	Failure string `json:",omitempty"`
 }
+
+func (o outcome) failed() bool { return o.Failure != "" }
 
 // Run runs every entrant once a round, each round starting with the next one.
 // An entrant that fails is not run again, and none of its samples count.
@@ -73,17 +56,17 @@ func Run(ctx context.Context, c Case, rounds int, progress *log.Logger) Result {
 		for turn := range c.Entrants {
 			i := (turn + round) % len(c.Entrants)
 			entrant, o := c.Entrants[i], &outcomes[i]
-			o.name = entrant.Name
-			if o.err == nil {
-				o.err = ctx.Err()
+			o.Name = entrant.Name
+			if ctx.Err() != nil {
+				o.Failure = ctx.Err().Error()
 			}
-			if o.err != nil {
+			if o.failed() {
 				continue
 			}
 			sample, err := entrant.Run(ctx)
 			summary := headline(sample)
-			if o.samples = append(o.samples, sample); err != nil {
-				o.err, summary = err, "FAILED"
+			if o.Samples = append(o.Samples, sample); err != nil {
+				o.Failure, summary = err.Error(), "FAILED"
 			}
 			progress.Printf("%s, round %d of %d, %s: %s", c.Name, round+1, rounds, entrant.Name, summary)
 		}
@@ -108,30 +91,28 @@ func headline(s meter.Sample) string {
 func (r Result) Err() error {
 	var errs []error
 	for _, o := range r.outcomes {
-		if o.err != nil {
-			errs = append(errs, fmt.Errorf("%s on %s: %w", r.Name, o.name, o.err))
+		if o.failed() {
+			errs = append(errs, fmt.Errorf("%s on %s: %s", r.Name, o.Name, o.Failure))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// fastest returns the named entrant with the highest rate, or no name if none ran.
-func (r Result) fastest(names ...string) (best outcome) {
-	for _, o := range r.outcomes {
-		if slices.Contains(names, o.name) && (best.name == "" || o.median(rate()) > best.median(rate())) {
-			best = o
-		}
+func (r Result) outcome(name string) (o outcome, ran bool) {
+	i := slices.IndexFunc(r.outcomes, func(o outcome) bool { return o.Name == name })
+	if i < 0 {
+		return outcome{}, false
 	}
-	return best
+	return r.outcomes[i], true
 }
 
 // values are sorted. A failed entrant has none.
 func (o outcome) values(m Metric) []float64 {
-	if o.err != nil {
+	if o.failed() {
 		return nil
 	}
-	values := make([]float64, len(o.samples))
-	for i, s := range o.samples {
+	values := make([]float64, len(o.Samples))
+	for i, s := range o.Samples {
 		values[i] = m.of(s)
 	}
 	slices.Sort(values)

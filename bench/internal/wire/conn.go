@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
-	"time"
 )
 
 const (
@@ -17,19 +15,15 @@ const (
 	LoadBuffer = 256 << 10
 	// IdleBuffer is for connections that are opened by the thousand.
 	IdleBuffer = 2 << 10
-
-	stallLimit = time.Minute
 )
 
-// Conn is for one goroutine. A slice it returns is valid until its next read.
+// Conn is for one goroutine that sends and one that reads. A slice it returns is valid until its next read.
 type Conn struct {
-	socket     *socket
-	unwatch    func() bool
-	buf        []byte
-	start, end int
-	// progressed says that bytes arrived since the deadline was set. Moving the
-	// deadline only when it passes keeps timers out of the measured path.
-	progressed bool
+	socket           net.Conn
+	unwatch          func() bool
+	buf              []byte
+	start, end       int
+	reading, writing watchdog
 }
 
 // Dial connects to addr. The connection closes when ctx ends.
@@ -42,10 +36,11 @@ func Dial(ctx context.Context, addr string, bufferSize int) (*Conn, error) {
 	if err != nil {
 		return nil, errors.Join(err, tcp.Close())
 	}
-	c := &Conn{socket: socket, buf: make([]byte, bufferSize), progressed: true}
-	c.unwatch = context.AfterFunc(ctx, func() { _ = socket.Close() })
-	c.extendDeadline()
-	return c, nil
+	return &Conn{
+		socket: socket, buf: make([]byte, bufferSize),
+		unwatch: context.AfterFunc(ctx, func() { _ = socket.Close() }),
+		reading: newWatchdog(socket.SetReadDeadline), writing: newWatchdog(socket.SetWriteDeadline),
+	}, nil
 }
 
 // Close closes the connection. Nothing is buffered for writing, so it cannot lose data.
@@ -57,8 +52,11 @@ func (c *Conn) Close() {
 // Send writes all of p.
 func (c *Conn) Send(p []byte) error {
 	for len(p) > 0 {
-		n, err := c.socket.transmit(p)
-		if err != nil && !c.shouldRetry(err) {
+		n, err := c.socket.Write(p)
+		if n > 0 {
+			c.writing.progressed = true
+		}
+		if err != nil && !c.writing.forgives(err) {
 			return err
 		}
 		p = p[n:]
@@ -80,13 +78,13 @@ func (c *Conn) Fill() error {
 		return fmt.Errorf("a reply does not fit the buffer of %d bytes", len(c.buf))
 	}
 	for {
-		n, err := c.socket.receive(c.buf[c.end:])
+		n, err := c.socket.Read(c.buf[c.end:])
 		if n > 0 {
 			c.end += n
-			c.progressed = true
+			c.reading.progressed = true
 			return nil
 		}
-		if !c.shouldRetry(err) {
+		if !c.reading.forgives(err) {
 			return fmt.Errorf("waiting for a reply: %w", err)
 		}
 	}
@@ -134,16 +132,4 @@ func (c *Conn) Payload(n int) ([]byte, error) {
 		return nil, fmt.Errorf("no CRLF after a payload of %d bytes", n)
 	}
 	return data[:n], nil
-}
-
-func (c *Conn) shouldRetry(err error) bool {
-	return errors.Is(err, os.ErrDeadlineExceeded) && c.extendDeadline()
-}
-
-func (c *Conn) extendDeadline() bool {
-	if !c.progressed {
-		return false
-	}
-	c.progressed = false
-	return c.socket.SetDeadline(time.Now().Add(stallLimit)) == nil
 }

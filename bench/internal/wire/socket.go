@@ -13,49 +13,62 @@ import (
 // after an idle moment wakes the runtime's monitor thread, on the server's core.
 type socket struct {
 	net.Conn
-	raw syscall.RawConn
-
-	// The call in progress. It is kept here, and attempt bound once, so that a call allocates nothing.
-	trap    uintptr
-	data    []byte
-	n       int
-	errno   syscall.Errno
-	attempt func(fd uintptr) (done bool)
+	read, write *call
 }
 
 func newSocket(conn *net.TCPConn) (*socket, error) {
 	raw, err := conn.SyscallConn()
-	s := &socket{Conn: conn, raw: raw}
-	s.attempt = func(fd uintptr) bool {
-		n, _, errno := syscall.RawSyscall(s.trap, fd, uintptr(unsafe.Pointer(&s.data[0])), uintptr(len(s.data)))
-		s.n, s.errno = int(n), errno
-		return errno != syscall.EAGAIN
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	return &socket{conn, newCall("read", syscall.SYS_READ, raw.Read), newCall("write", syscall.SYS_WRITE, raw.Write)}, nil
 }
 
-// receive waits for at least one byte. p must not be empty.
-func (s *socket) receive(p []byte) (int, error) {
-	s.trap, s.data = syscall.SYS_READ, p
-	n, err := s.result("read", s.raw.Read(s.attempt))
+// Read waits for at least one byte. p must not be empty.
+func (s *socket) Read(p []byte) (int, error) {
+	n, err := s.read.do(p)
 	if n == 0 && err == nil {
 		return 0, io.EOF
 	}
 	return n, err
 }
 
-// transmit waits until it can write at least one byte. p must not be empty.
-func (s *socket) transmit(p []byte) (int, error) {
-	s.trap, s.data = syscall.SYS_WRITE, p
-	return s.result("write", s.raw.Write(s.attempt))
+func (s *socket) Write(p []byte) (written int, err error) {
+	for n := 0; written < len(p) && err == nil; written += n {
+		n, err = s.write.do(p[written:])
+	}
+	return written, err
 }
 
-func (s *socket) result(call string, err error) (int, error) {
-	if err != nil {
+// A call keeps its arguments and results, and attempt is bound once, so that making it allocates nothing.
+type call struct {
+	name    string
+	retry   func(attempt func(fd uintptr) (done bool)) error
+	attempt func(fd uintptr) (done bool)
+
+	data  []byte
+	n     int
+	errno syscall.Errno
+}
+
+func newCall(name string, trap uintptr, retry func(func(uintptr) bool) error) *call {
+	c := &call{name: name, retry: retry}
+	c.attempt = func(fd uintptr) bool {
+		n, _, errno := syscall.RawSyscall(trap, fd, uintptr(unsafe.Pointer(&c.data[0])), uintptr(len(c.data)))
+		c.n, c.errno = int(n), errno
+		return errno != syscall.EAGAIN
+	}
+	return c
+}
+
+// do waits until it can move at least one byte.
+func (c *call) do(p []byte) (int, error) {
+	c.data = p
+	if err := c.retry(c.attempt); err != nil {
 		return 0, err
 	}
-	if s.errno != 0 {
-		return 0, os.NewSyscallError(call, s.errno)
+	if c.errno != 0 {
+		return 0, os.NewSyscallError(c.name, c.errno)
 	}
-	return s.n, nil
+	return c.n, nil
 }
