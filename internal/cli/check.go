@@ -61,6 +61,10 @@ func (c *checkCommand) checkPaths() error {
 	if err != nil {
 		return err
 	}
+	// A node's journal is Raft's log, which would pass for damage, and a salvage would leave all of it out.
+	if slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == engine.ClusterFile }) {
+		return usagef("%s belongs to a node of a cluster, which checks itself while it runs; to check a copy, make one with sluice cluster recover --to", c.Dir)
+	}
 	if !slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		return slices.Contains([]string{"LOCK", "checkpoint"}, entry.Name()) || slices.Contains([]string{".journal", ".segment"}, filepath.Ext(entry.Name()))
 	}) {
