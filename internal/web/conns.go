@@ -11,7 +11,7 @@ import (
 const (
 	maxConns = 2048
 	// maxStrangers bounds the connections that have not logged in, since parsed headers can take twenty times their size.
-	maxStrangers = 256
+	maxStrangers = 128
 	// strangerTime is how long one of those keeps its place while another waits for it.
 	strangerTime = time.Second
 )
