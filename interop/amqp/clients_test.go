@@ -2,7 +2,6 @@ package amqp
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -77,17 +76,8 @@ func program(path string, args ...string) client {
 	}
 }
 
-// install runs a shell script, with the package as $0, in a new cache directory.
 func install(t *testing.T, name, pkg, script string) string {
-	dir, err := peers.Install(name, pkg+script, func(dir string) error {
-		if err := os.Mkdir(dir, 0o755); err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(t.Context(), 5*timeout)
-		defer cancel()
-		_, err := peers.Run(ctx, dir, "sh", "-ec", script, pkg)
-		return err
-	})
+	dir, err := peers.InstallByScript(t.Context(), name, pkg, script)
 	check(t, err)
 	return dir
 }

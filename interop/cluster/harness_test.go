@@ -32,13 +32,9 @@ func limited(t *testing.T) context.Context {
 
 func eventually(t *testing.T, check func() error) {
 	t.Helper()
-	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
-		if err := check(); err == nil {
-			return
-		} else if time.Since(began) > patience {
-			t.Fatal(err)
-		}
-	}
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	must(t, peers.Await(ctx, 20*time.Millisecond, check))
 }
 
 // newCluster prepares three nodes, and starts none.

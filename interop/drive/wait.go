@@ -1,11 +1,13 @@
 // Package drive holds what the long runs use to drive clients: loops, waits and a count of errors.
-// It imports only the standard library.
+// It imports only package peers.
 package drive
 
 import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/sluice/sluice/interop/peers"
 )
 
 const (
@@ -27,18 +29,12 @@ func Sleep(ctx context.Context, d time.Duration) error {
 
 // Await repeats check until it returns nil.
 func Await(ctx context.Context, what string, check func() error) error {
-	for began := time.Now(); ; {
-		err := check()
-		if err == nil {
-			return nil
-		}
-		if time.Since(began) > Patience {
-			return fmt.Errorf("waited %v for %s: %w", Patience, what, err)
-		}
-		if err := Sleep(ctx, PollInterval); err != nil {
-			return err
-		}
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	if err := peers.Await(ctx, PollInterval, check); err != nil {
+		return fmt.Errorf("waiting for %s: %w", what, err)
 	}
+	return nil
 }
 
 // Repeat calls step, with a pause after each call, until the context ends.

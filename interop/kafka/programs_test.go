@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,12 +26,14 @@ func java(t *testing.T) client {
 }
 
 func confluentKafka(t *testing.T) client {
-	dir := install(t, "confluent-kafka", confluentKafkaPackage, `python3 -m venv . && bin/pip install "$0"`)
+	dir, err := peers.InstallByScript(t.Context(), "confluent-kafka", confluentKafkaPackage, `python3 -m venv . && bin/pip install "$0"`)
+	check(t, err)
 	return program(t, codecs, filepath.Join(dir, "bin", "python"), "testdata/client.py")
 }
 
 func kafkaJS(t *testing.T) client {
-	dir := install(t, "kafkajs", kafkaJSPackage, `npm install --prefix . --no-audit --no-fund --ignore-scripts "$0"`)
+	dir, err := peers.InstallByScript(t.Context(), "kafkajs", kafkaJSPackage, `npm install --prefix . --no-audit --no-fund --ignore-scripts "$0"`)
+	check(t, err)
 	return program(t, codecs[:2], "env", "NODE_PATH="+filepath.Join(dir, "node_modules"), "node", "testdata/client.cjs")
 }
 
@@ -57,13 +58,8 @@ func program(t *testing.T, codecs []string, path string, args ...string) client 
 }
 
 func kcat(t *testing.T) client {
-	command := []string{"kcat"}
-	if _, err := exec.LookPath("kcat"); err != nil {
-		// conda-forge has no kcat, so Debian's is unpacked with the libraries that the system lacks.
-		dir := install(t, "kcat", "kcat", `apt-get download $(apt-get --simulate --no-install-recommends install "$0" |
-			awk '/^Inst/ {print $2}') && for deb in *.deb; do dpkg-deb --extract "$deb" .; done && ln -s usr/lib/*-linux-* libs`)
-		command = []string{"LD_LIBRARY_PATH=" + filepath.Join(dir, "libs"), filepath.Join(dir, "usr", "bin", "kcat")}
-	}
+	command, err := peers.Kcat(t.Context())
+	check(t, err)
 	dir := t.TempDir()
 	return client{
 		codecs: codecs, ownClock: true,
@@ -88,21 +84,6 @@ func kcat(t *testing.T) client {
 				"-b", addr, "-X", "auto.offset.reset=earliest", "-u", "-Z", "-f", `%k %s %T %h\n`, "-G", topic, topic})...)
 		},
 	}
-}
-
-// install runs a shell script, with the package as $0, in a new cache directory.
-func install(t *testing.T, name, pkg, script string) string {
-	dir, err := peers.Install(name, pkg+script, func(dir string) error {
-		if err := os.Mkdir(dir, 0o755); err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(t.Context(), 3*timeout)
-		defer cancel()
-		_, err := peers.Run(ctx, dir, "sh", "-ec", script, pkg)
-		return err
-	})
-	check(t, err)
-	return dir
 }
 
 func writeFile(t *testing.T, dir, name, text string) string {

@@ -60,6 +60,3 @@ func (e Ensemble) Log() string {
 	}
 	return all.String()
 }
-
-// FreePorts returns that many different ports, each as FreePort does.
-func FreePorts(count int) ([]string, error) { return freePorts(count) }

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // BinaryVariable names the environment variable that, when set, holds the path
@@ -48,6 +49,20 @@ func Install(name, recipe string, fill func(dir string) error) (string, error) {
 		return "", fmt.Errorf("installing %s: %w", name, err)
 	}
 	return dir, os.WriteFile(marker, nil, 0o644)
+}
+
+// InstallByScript runs a shell script, with the package as $0, in a new directory of the cache, and returns that.
+func InstallByScript(ctx context.Context, name, pkg, script string) (string, error) {
+	const patience = 5 * time.Minute
+	return Install(name, pkg+script, func(dir string) error {
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		_, err := Run(ctx, dir, "sh", "-ec", script, pkg)
+		return err
+	})
 }
 
 // Conda installs one version of a conda-forge package and returns the

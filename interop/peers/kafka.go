@@ -78,7 +78,7 @@ const (
 // "log.flush.interval.messages=1", or, if it starts with a dash, a JVM option
 // such as "-Xmx1g". The heap is 512 MiB otherwise.
 func StartKafka(ctx context.Context, dir string, args ...string) (*Process, error) {
-	ports, err := freePorts(2)
+	ports, err := FreePorts(2)
 	if err != nil {
 		return nil, err
 	}

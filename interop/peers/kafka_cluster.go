@@ -9,7 +9,7 @@ import (
 // StartKafkaCluster starts KRaft nodes with Kafka's default settings, each a
 // broker and a controller. The arguments are those of StartKafka, for each node.
 func StartKafkaCluster(ctx context.Context, dir string, size int, args ...string) (Ensemble, error) {
-	ports, err := freePorts(2 * size)
+	ports, err := FreePorts(2 * size)
 	if err != nil {
 		return nil, err
 	}

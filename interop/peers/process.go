@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
-	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -177,35 +174,6 @@ func runTied(cmd *exec.Cmd, started func()) error {
 	}
 	started()
 	return cmd.Wait()
-}
-
-// FreePort returns a port on Host that nothing listens on. It lies below the
-// ephemeral range, so no outgoing connection takes it during a restart.
-func FreePort() (string, error) {
-	const lowest, count, tries = 20000, 12000, 100
-	var err error
-	for range tries {
-		port := strconv.Itoa(lowest + rand.IntN(count))
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", net.JoinHostPort(Host, port)); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return "", fmt.Errorf("no free port in %d tries: %w", tries, err)
-}
-
-// freePorts returns that many free ports, all different.
-func freePorts(count int) (ports []string, err error) {
-	for len(ports) < count {
-		port, err := FreePort()
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(ports, port) {
-			ports = append(ports, port)
-		}
-	}
-	return ports, nil
 }
 
 type logTail struct {

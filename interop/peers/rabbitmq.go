@@ -21,7 +21,7 @@ func StartRabbitMQ(ctx context.Context, dir string, args ...string) (*Process, e
 	if err != nil {
 		return nil, err
 	}
-	ports, err := freePorts(3)
+	ports, err := FreePorts(3)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func StartRabbitMQCluster(ctx context.Context, dir string, size int, args ...str
 	if err != nil {
 		return nil, err
 	}
-	ports, err := freePorts(2 * size)
+	ports, err := FreePorts(2 * size)
 	if err != nil {
 		epmd.Kill()
 		return nil, err

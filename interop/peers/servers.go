@@ -54,7 +54,7 @@ func StartSluice(ctx context.Context, dir string, args ...string) (*Process, err
 	if err != nil {
 		return nil, err
 	}
-	ports, err := freePorts(4)
+	ports, err := FreePorts(4)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,24 +49,10 @@ func TestFranzGo(t *testing.T) {
 	}
 }
 
-// kcatCommand is arguments for env. Debian 12's kcat has a librdkafka from before its SCRAM nonce was put right.
-func kcatCommand(t *testing.T) []string {
-	if _, err := exec.LookPath("kcat"); err == nil {
-		return []string{"kcat"}
-	}
-	const script = `apt-get download $(apt-get --simulate --no-install-recommends install "$0" |
-			awk '/^Inst/ {print $2}') && for deb in *.deb; do dpkg-deb --extract "$deb" .; done && ln -s usr/lib/*-linux-* libs`
-	dir, err := peers.Install("kcat", "kcat"+script, func(dir string) error {
-		check(t, os.Mkdir(dir, 0o755))
-		_, err := peers.Run(t.Context(), dir, "sh", "-ec", script, "kcat")
-		return err
-	})
-	check(t, err)
-	return []string{"LD_LIBRARY_PATH=" + filepath.Join(dir, "libs"), filepath.Join(dir, "usr", "bin", "kcat")}
-}
-
+// Debian 12's kcat has a librdkafka from before its SCRAM nonce was put right.
 func TestKcat(t *testing.T) {
-	command := kcatCommand(t)
+	command, err := peers.Kcat(t.Context())
+	check(t, err)
 	b, input := start(t), filepath.Join(t.TempDir(), "message")
 	for _, mechanism := range mechanisms {
 		kcat := func(password string, args ...string) (string, error) {
