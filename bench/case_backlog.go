@@ -41,7 +41,10 @@ func backlogLimits() []suite.Limit {
 }
 
 func (r rig) crashWithBacklog(ctx context.Context, server *servers.Instance, s *resp.Session) (sample meter.Sample, err error) {
-	if err := r.buildBacklog(s); err != nil {
+	if err := s.CreateGroup(); err != nil {
+		return sample, err
+	}
+	if err := addPending(s, r.backlog, r.pending); err != nil {
 		return sample, err
 	}
 	if !server.Syncs {
@@ -92,20 +95,18 @@ func crash(ctx context.Context, server *servers.Instance, s *resp.Session, check
 	return restart, max(before.PeakRSS, after.PeakRSS), err
 }
 
-func (r rig) buildBacklog(s *resp.Session) error {
-	if err := s.CreateGroup(); err != nil {
+// addPending adds a backlog, of which the group takes some and acknowledges none.
+func addPending(s *resp.Session, backlog, pending int) error {
+	if _, err := s.AddBacklog(backlog, 1); err != nil {
 		return err
 	}
-	if _, err := s.AddBacklog(r.backlog, 1); err != nil {
-		return err
-	}
-	for left := r.pending; left > 0; left -= readPage {
+	for left := pending; left > 0; left -= readPage {
 		count := strconv.Itoa(min(left, readPage))
 		if _, err := s.Do("XREADGROUP", "GROUP", resp.Group, "holder", "COUNT", count, "STREAMS", s.Key(0), ">"); err != nil {
 			return err
 		}
 	}
-	return s.CheckGroup(r.pending, r.pending)
+	return s.CheckGroup(pending, pending)
 }
 
 // probe reads the stream's length, both its ends and the summary of what is pending.

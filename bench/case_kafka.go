@@ -42,6 +42,9 @@ func kafkaCases(r rig) (cases []suite.Case) {
 	java.Depth, java.Batch = 5, 148 // as many records as fit batch.size
 	add("java", "8 connections, 5 batches of 16 KiB in flight on each, 16 partitions", java, r.produce, both)
 	add("tail", "kafka-16 with 4 consumers; latency is from sending to arrival", kafkaShape(), r.tail, both)
+	client := load.Shape{Conns: workConns, Depth: 1024, BodySize: load.BodySize, Streams: targetPartitions, Stamped: true}
+	add("client", "4 franz-go producers with 1,024 records in flight on each, and a consumer", client, r.throughFranzGo,
+		[]suite.Goal{servers.KafkaSyncing().Rate(generalTarget), servers.KafkaDefaults().Rate(suite.NoTarget)})
 	add("catch-up", fmt.Sprintf("%d consumers fetch a backlog of %d from 16 partitions", readers, r.readBacklog),
 		kafkaShape(), r.catchUp, againstDefaults)
 	return append(cases, compactedCase(r))
@@ -82,6 +85,14 @@ func (r rig) tail(ctx context.Context, server *servers.Instance, s *kafka.Sessio
 		return meter.Sample{}, err
 	}
 	return r.measureProducers(ctx, server, s, producers, consumers.Following(producers))
+}
+
+func (r rig) throughFranzGo(ctx context.Context, server *servers.Instance, s *kafka.Session, shape load.Shape) (meter.Sample, error) {
+	w, err := s.WorkThroughClient(shape)
+	if err != nil {
+		return meter.Sample{}, err
+	}
+	return r.measure(ctx, server, w)
 }
 
 // catchUp times one pass over a backlog, with no warm-up: a second pass would come from a cache.

@@ -26,16 +26,21 @@ func rangeCase(r rig) suite.Case {
 
 func drainCase(r rig) suite.Case {
 	return readCase(r, "xreadgroup", "XREADGROUP and XACK", func(ctx context.Context, server meter.Server, s *resp.Session, _ []resp.Span) (meter.Sample, error) {
-		consumers, err := s.Consumers(readers, "COUNT", strconv.Itoa(readPage))
-		if err := errors.Join(err, s.CreateGroup()); err != nil {
-			return meter.Sample{}, err
-		}
-		sample, err := meter.Run(ctx, meter.Window{}, server, consumers.Draining()...)
-		if err != nil {
-			return sample, err
-		}
-		return sample, checkConsumed(s, consumers, r.readBacklog)
+		return drainGroup(ctx, server, s, readers, r.readBacklog)
 	})
+}
+
+// drainGroup times n consumers of a new group as they take a backlog.
+func drainGroup(ctx context.Context, server meter.Server, s *resp.Session, n, backlog int) (meter.Sample, error) {
+	consumers, err := s.Consumers(n, "COUNT", strconv.Itoa(readPage))
+	if err := errors.Join(err, s.CreateGroup()); err != nil {
+		return meter.Sample{}, err
+	}
+	sample, err := meter.Run(ctx, meter.Window{}, server, consumers.Draining()...)
+	if err != nil {
+		return sample, err
+	}
+	return sample, checkConsumed(s, consumers, backlog)
 }
 
 // readCase times one pass over a backlog, with no warm-up: a second pass would come from a cache.

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/sluice/sluice/bench/internal/jetstream"
@@ -14,7 +13,7 @@ import (
 	"github.com/sluice/sluice/bench/internal/suite"
 )
 
-const workConns, workDepth = 4, 64
+const workConns, workDepth, manyGroups = 4, 64, 1000
 
 // plain marks the entrant that runs a case without the option under test.
 const plain = "-plain"
@@ -22,12 +21,15 @@ const plain = "-plain"
 // work is a variant of the work case.
 type work struct {
 	keys          int
+	held          int      // messages that stay pending throughout
 	stream, group []string // options for SLUICE.STREAM SET and SLUICE.GROUP SET
 	ordered       bool     // the run fails unless each key's messages come one at a time, in order
 }
 
 func workCases(r rig) []suite.Case {
-	const target = 0.8
+	againstRedis := func(name, title string, t trial) suite.Case {
+		return suite.Case{Name: name, Title: title, Goals: []suite.Goal{servers.SyncedRedis().Rate(generalTarget)}, Entrants: r.entrants(trials{servers.RESP: t})}
+	}
 	orderKey := []string{"order", "key"}
 	return []suite.Case{
 		{
@@ -36,9 +38,12 @@ func workCases(r rig) []suite.Case {
 			Goals:    goals(3, suite.NoTarget),
 			Entrants: r.workEntrants(),
 		},
-		optionCase(r, "work-capacity", "`capacity 10000`", target, work{stream: []string{"capacity", "10000", "block-timeout", "0"}}),
-		optionCase(r, "work-ack-wait", "`ack-wait 30s`", target, work{group: []string{"ack-wait", "30s"}}),
-		optionCase(r, "work-order", "`order key` over 10,000 keys", target, work{keys: 10_000, group: orderKey, ordered: true}),
+		againstRedis("work-pending", "the work case while a million other messages stay pending", r.workRESP(work{held: 1_000_000})),
+		againstRedis("work-groups", "1×64 to 1,000 groups with a consumer in each; a message counts once for each", overRESP(r.workInGroups)),
+		againstRedis("work-client", "the work case through go-redis", overRESP(r.workThroughGoRedis)),
+		optionCase(r, "work-capacity", "`capacity 10000`", ownTarget, work{stream: []string{"capacity", "10000", "block-timeout", "0"}}),
+		optionCase(r, "work-ack-wait", "`ack-wait 30s`", ownTarget, work{group: []string{"ack-wait", "30s"}}),
+		optionCase(r, "work-order", "`order key` over 10,000 keys", ownTarget, work{keys: 10_000, group: orderKey, ordered: true}),
 		optionCase(r, "work-order-hot", "`order key` over 500 keys", suite.NoTarget, work{keys: 500, group: orderKey, ordered: true}),
 	}
 }
@@ -77,12 +82,15 @@ func (r rig) workRESP(w work) trial {
 		if err != nil {
 			return sample, err
 		}
-		return sample, checkConsumed(s, consumers, producers.Acked()[0])
+		return sample, s.CheckConsumed(resp.Consumed{Added: producers.Acked()[0], Groups: 1, Acked: consumers.Acked(), Held: w.held})
 	})
 }
 
 func (w work) configure(s *resp.Session) (err error) {
-	if w.stream != nil {
+	if w.held > 0 {
+		err = addPending(s, w.held, w.held)
+	}
+	if w.stream != nil && err == nil {
 		_, err = s.Do(append([]string{"SLUICE.STREAM", "SET", s.Key(0)}, w.stream...)...)
 	}
 	if w.group != nil && err == nil {
@@ -91,19 +99,41 @@ func (w work) configure(s *resp.Session) (err error) {
 	return err
 }
 
+// blockingRead has a timeout, to wake a consumer that is waiting when the producers stop.
+func blockingRead() []string { return []string{"COUNT", strconv.Itoa(workDepth), "BLOCK", "200"} }
+
 // blockedConsumers creates the group and connects n consumers that wait for messages.
 func blockedConsumers(s *resp.Session, n int) (resp.Consumers, error) {
-	// The timeout wakes a consumer that is waiting when the producers stop.
-	consumers, err := s.Consumers(n, "COUNT", strconv.Itoa(workDepth), "BLOCK", "200")
+	consumers, err := s.Consumers(n, blockingRead()...)
 	return consumers, errors.Join(err, s.CreateGroup())
 }
 
 // checkConsumed fails unless the stream holds total messages and the consumers acknowledged each once.
 func checkConsumed(s *resp.Session, consumers resp.Consumers, total int) error {
-	if acked := consumers.Acked(); acked != total {
-		return fmt.Errorf("the group got %d messages of %d", acked, total)
+	return s.CheckConsumed(resp.Consumed{Added: total, Groups: 1, Acked: consumers.Acked()})
+}
+
+func (r rig) workInGroups(ctx context.Context, server *servers.Instance, s *resp.Session) (meter.Sample, error) {
+	shape := workShape()
+	shape.Conns = 1
+	producer, producerErr := s.Producers(shape)
+	consumers, err := s.Groups(manyGroups, blockingRead()...)
+	if err := errors.Join(producerErr, err); err != nil {
+		return meter.Sample{}, err
 	}
-	return errors.Join(s.CheckLengths([]int{total}), s.CheckGroup(total, 0))
+	sample, err := meter.Run(ctx, r.window, server.Process, consumers.EachFollowing(producer, shape.Depth, 2*shape.Depth)...)
+	if err != nil {
+		return sample, err
+	}
+	return sample, s.CheckConsumed(resp.Consumed{Added: producer.Acked()[0], Groups: manyGroups, Acked: consumers.Acked()})
+}
+
+func (r rig) workThroughGoRedis(ctx context.Context, server *servers.Instance, s *resp.Session) (meter.Sample, error) {
+	w, err := s.WorkThroughClient(workShape())
+	if err != nil {
+		return meter.Sample{}, err
+	}
+	return r.measure(ctx, server, w)
 }
 
 func (r rig) workJetStream(ctx context.Context, server *servers.Instance, s *jetstream.Session) (meter.Sample, error) {

@@ -23,7 +23,7 @@ import (
 
 // allCases lists the cases in the order they run.
 func allCases(r rig) []suite.Case {
-	return slices.Concat(publishCases(r), workCases(r), openCases(r), []suite.Case{
+	return slices.Concat(publishCases(r), variantCases(r), workCases(r), openCases(r), []suite.Case{
 		monitoredCase(r),
 		listsCase(r),
 		pubsubCase(r, "pubsub", 64, 2),
@@ -38,7 +38,7 @@ func allCases(r rig) []suite.Case {
 		hugeBacklogCase(r),
 		delayedCase(r),
 		dueCase(r),
-	}, amqpCases(r), kafkaCases(r), clusterCases(r))
+	}, crossCases(r), amqpCases(r), kafkaCases(r), clusterCases(r))
 }
 
 func main() {

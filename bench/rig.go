@@ -69,7 +69,7 @@ func (r rig) entrant(server servers.Server, t trial) suite.Entrant {
 // overRESP gives a trial a session, and cleans up after it on a server that stays.
 func overRESP(run func(context.Context, *servers.Instance, *resp.Session) (meter.Sample, error)) trial {
 	return func(ctx context.Context, server *servers.Instance) (meter.Sample, error) {
-		session, err := resp.Open(ctx, server.Addr)
+		session, err := resp.OpenTLS(ctx, server.Addr, server.TLS)
 		if err != nil {
 			return meter.Sample{}, err
 		}
@@ -102,6 +102,9 @@ func openJetStream(ctx context.Context, server *servers.Instance) (*jetstream.Se
 	return jetstream.Open(ctx, server.Addr)
 }
 
+// ownTarget is the least share of its own rate that Sluice should keep with a feature in use.
+const ownTarget = 0.8
+
 // withoutOption is the baseline of a case that sets Sluice against itself.
 func withoutOption() suite.Baseline { return suite.Of(suite.Subject + plain) }
 
@@ -117,7 +120,11 @@ type workload interface {
 }
 
 func (r rig) measure(ctx context.Context, server *servers.Instance, w workload) (meter.Sample, error) {
-	sample, err := meter.Run(ctx, r.window, server.Process, w.Workers()...)
+	return measure(ctx, r.window, server.Process, w)
+}
+
+func measure(ctx context.Context, window meter.Window, server meter.Server, w workload) (meter.Sample, error) {
+	sample, err := meter.Run(ctx, window, server, w.Workers()...)
 	if err != nil {
 		return sample, err
 	}

@@ -15,7 +15,10 @@ type Layout struct {
 	copiesToEach bool // every queue gets every message; otherwise queue i gets stream i
 }
 
-func queueName(i int) string { return "bench-" + strconv.Itoa(i) }
+// QueuePrefix and a number make the name of a queue.
+const QueuePrefix = "bench-"
+
+func queueName(i int) string { return QueuePrefix + strconv.Itoa(i) }
 
 // Queues has a queue for each stream, reached through the default exchange.
 func Queues(n int) Layout { return Layout{queues: n, routingKey: queueName} }

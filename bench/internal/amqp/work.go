@@ -25,11 +25,18 @@ type Work struct {
 	consumers []consumer
 	acked     []int // by consumer
 	markers   int
+	backlog   int // what a Drain finds in the queue
 }
 
 // Work connects producers of a stamped shape, and as many consumers, whose prefetch is its depth.
 func (s *Session) Work(shape load.Shape) (*Work, error) {
 	return s.work(shape, s.producer, s.consumer)
+}
+
+// Drain is Work with one consumer and no producers, on a queue that holds a backlog.
+func (s *Session) Drain(backlog, prefetch int) (*Work, error) {
+	c, err := s.consumer(prefetch)
+	return &Work{session: s, consumers: []consumer{c}, acked: make([]int, 1), markers: 1, backlog: backlog}, err
 }
 
 func (s *Session) work(shape load.Shape, produce func() (load.Link, error), consume func(prefetch int) (consumer, error)) (*Work, error) {
@@ -50,6 +57,9 @@ func (s *Session) work(shape load.Shape, produce func() (load.Link, error), cons
 // Workers publish until the run stops, and consume until no message is left.
 func (w *Work) Workers() []meter.Worker {
 	workers := w.producers.WorkersThen(w.sendMarkers)
+	if w.producers == nil {
+		workers = append(workers, func(*meter.Tally) error { return w.sendMarkers() })
+	}
 	for i, c := range w.consumers {
 		workers = append(workers, func(t *meter.Tally) (err error) {
 			w.acked[i], err = c.consume(t)
@@ -88,7 +98,11 @@ func (w *Work) Check() error {
 		}
 		acked += w.acked[i]
 	}
-	if confirmed := w.producers.Acked()[0]; acked != confirmed {
+	confirmed := w.backlog
+	if w.producers != nil {
+		confirmed = w.producers.Acked()[0]
+	}
+	if acked != confirmed {
 		return fmt.Errorf("%d messages were confirmed and %d consumed", confirmed, acked)
 	}
 	return w.session.CheckLengths([]int{w.markers})

@@ -20,7 +20,10 @@ const BodySize = 100
 
 func fillBody(body []byte, random *rand.ChaCha8) {
 	_, _ = random.Read(body) // never fails
-	binary.LittleEndian.PutUint32(body[len(body)-checksumSize:], checksum(body))
+	// A shorter body is for a case that reads nothing back.
+	if len(body) >= stampSize+checksumSize {
+		binary.LittleEndian.PutUint32(body[len(body)-checksumSize:], checksum(body))
+	}
 }
 
 func checksum(body []byte) uint32 {

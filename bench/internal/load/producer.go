@@ -40,8 +40,8 @@ type Link interface {
 	Acks(limit int) (int, error)
 }
 
-// ringBytes is how much a producer sends before its bodies repeat.
-const ringBytes = 1 << 20
+// A producer sends ringBytes before its bodies repeat, or its share of allRingsBytes if that is less.
+const ringBytes, allRingsBytes = 1 << 20, 64 << 20
 
 type request struct {
 	start, bodyStart, end int
@@ -81,7 +81,7 @@ func newProducer(link Link, shape Shape, index int) *Producer {
 	random := rand.NewChaCha8([32]byte{byte(index), byte(index >> 8)})
 	streams, least := shape.route(index, random)
 	bodies := make([]byte, shape.Batch*shape.BodySize)
-	for len(p.encoded) < ringBytes || len(p.ring) < max(least, shape.Keys/shape.Batch) || len(p.ring)%shape.Depth != 0 {
+	for len(p.encoded) < min(ringBytes, allRingsBytes/shape.Conns) || len(p.ring) < max(least, shape.Keys/shape.Batch) || len(p.ring)%shape.Depth != 0 {
 		for body := range slices.Chunk(bodies, shape.BodySize) {
 			fillBody(body, random)
 		}

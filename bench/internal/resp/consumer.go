@@ -9,7 +9,7 @@ import (
 	"github.com/sluice/sluice/bench/internal/meter"
 )
 
-// Consumer reads in Group. It sends the XACK for one page together with the
+// Consumer reads in a group. It sends the XACK for one page together with the
 // XREADGROUP for the next.
 type Consumer struct {
 	conn     Conn
@@ -17,7 +17,7 @@ type Consumer struct {
 	ackStart []byte // XACK's arguments before the IDs
 	requests []byte
 	held     page
-	acked    int
+	acked    atomic.Int64
 	order    *KeyOrder // nil unless messages have keys
 }
 
@@ -28,28 +28,36 @@ type Consumers []*Consumer
 func (s *Session) Consumers(n int, options ...string) (Consumers, error) {
 	consumers := make(Consumers, n)
 	for i := range consumers {
-		conn, err := s.Dial()
-		if err != nil {
+		var err error
+		if consumers[i], err = s.consumer(Group, "consumer-"+strconv.Itoa(i), options); err != nil {
 			return nil, err
-		}
-		read := append([]string{"XREADGROUP", "GROUP", Group, "consumer-" + strconv.Itoa(i)}, options...)
-		consumers[i] = &Consumer{
-			conn:     conn,
-			read:     AppendCommand(nil, append(read, "STREAMS", s.Key(0), ">")...),
-			ackStart: appendBulk(appendBulk(appendBulk(nil, "XACK"), s.Key(0)), Group),
 		}
 	}
 	return consumers, nil
+}
+
+func (s *Session) consumer(group, name string, options []string) (*Consumer, error) {
+	conn, err := s.Dial()
+	read := append([]string{"XREADGROUP", "GROUP", group, name}, options...)
+	return &Consumer{
+		conn:     conn,
+		read:     AppendCommand(nil, append(read, "STREAMS", s.Key(0), ">")...),
+		ackStart: appendBulk(appendBulk(appendBulk(nil, "XACK"), s.Key(0)), group),
+	}, err
 }
 
 // Following are the producers' workers, and workers that consume their stamped
 // messages to the last, so that no producer is left waiting for room. Latency
 // runs from a message's publication to the reply to its XACK.
 func (cs Consumers) Following(producers load.Producers) []meter.Worker {
+	workers, end := cs.followers()
+	return append(producers.WorkersThen(func() error { end(); return nil }), workers...)
+}
+
+// followers consume until end has been called and no message is left.
+func (cs Consumers) followers() (workers []meter.Worker, end func()) {
 	var ended atomic.Bool
-	return append(
-		producers.WorkersThen(func() error { ended.Store(true); return nil }),
-		cs.workers(func(c *Consumer, t *meter.Tally) error { return c.follow(t, &ended) })...)
+	return cs.workers(func(c *Consumer, t *meter.Tally) error { return c.follow(t, &ended) }), func() { ended.Store(true) }
 }
 
 // Draining are workers that consume until no message is left. Latency runs from
@@ -59,7 +67,7 @@ func (cs Consumers) Draining() []meter.Worker { return cs.workers((*Consumer).dr
 // Acked is the number of confirmed acknowledgements, warm-up included.
 func (cs Consumers) Acked() (total int) {
 	for _, c := range cs {
-		total += c.acked
+		total += int(c.acked.Load())
 	}
 	return total
 }
@@ -132,6 +140,6 @@ func (c *Consumer) ackAndSend(next []byte) error {
 	if err := c.conn.Send(c.requests); err != nil {
 		return err
 	}
-	c.acked += n
+	c.acked.Add(int64(n))
 	return c.conn.Expect(':', n)
 }

@@ -74,7 +74,10 @@ func (l *List) Check() error {
 	if pushed := l.producers.Acked()[0]; popped != pushed {
 		return fmt.Errorf("%d messages were pushed and %d popped", pushed, popped)
 	}
-	return l.session.checkLength("LLEN", l.key, left)
+	if err := l.session.Send(AppendCommand(nil, "LLEN", l.key)); err != nil {
+		return err
+	}
+	return l.session.expectLength("LLEN", l.key, left)
 }
 
 // pusher is a load.Link that publishes with LPUSH.

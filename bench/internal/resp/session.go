@@ -1,7 +1,9 @@
 package resp
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"slices"
 	"strconv"
@@ -22,13 +24,23 @@ type Session struct {
 	Conn
 	ctx    context.Context
 	addr   string
+	tls    *tls.Config
 	prefix string
 	keys   int // how many have been named
 }
 
 // Open connects to addr. The session's keys are its own, so it can share a server with other data.
-func Open(ctx context.Context, addr string) (*Session, error) {
-	s := &Session{ctx: ctx, addr: addr, prefix: "bench:" + strconv.FormatInt(time.Now().UnixMicro(), 36) + ":"}
+func Open(ctx context.Context, addr string) (*Session, error) { return OpenTLS(ctx, addr, nil) }
+
+// OpenTLS is Open with TLS, unless config is nil.
+func OpenTLS(ctx context.Context, addr string, config *tls.Config) (*Session, error) {
+	s := &Session{ctx: ctx, addr: addr, tls: config, prefix: "bench:" + strconv.FormatInt(time.Now().UnixMicro(), 36) + ":"}
+	return s, s.Reconnect()
+}
+
+// OpenPrefixed is Open for keys that another protocol names too. Each is prefix and a number.
+func OpenPrefixed(ctx context.Context, addr, prefix string) (*Session, error) {
+	s := &Session{ctx: ctx, addr: addr, prefix: prefix}
 	return s, s.Reconnect()
 }
 
@@ -52,7 +64,12 @@ func (s *Session) MoveTo(addr string) error {
 }
 
 // Dial opens a further connection.
-func (s *Session) Dial() (Conn, error) { return Dial(s.ctx, s.addr, wire.LoadBuffer) }
+func (s *Session) Dial() (Conn, error) { return s.dial(wire.LoadBuffer) }
+
+func (s *Session) dial(bufferSize int) (Conn, error) {
+	c, err := wire.DialTLS(s.ctx, s.addr, bufferSize, s.tls)
+	return Conn{c}, err
+}
 
 // Key names the session's i-th key.
 func (s *Session) Key(i int) string {
@@ -109,46 +126,46 @@ func (s *Session) adders(shape load.Shape, options ...string) (load.Producers, e
 }
 
 func (s *Session) producers(shape load.Shape, link func(Conn) load.Link) (load.Producers, error) {
+	bufferSize := wire.LoadBuffer
+	if shape.Conns >= 1000 {
+		bufferSize = wire.IdleBuffer
+	}
 	return load.NewProducers(shape, func() (load.Link, error) {
-		c, err := s.Dial()
+		c, err := s.dial(bufferSize)
 		return link(c), err
 	})
 }
 
 // CheckLengths fails unless each stream holds as many messages as were acknowledged.
 func (s *Session) CheckLengths(acked []int) error {
-	for i, want := range acked {
-		if err := s.checkLength("XLEN", s.Key(i), want); err != nil {
+	const pipeline = 1000
+	for first := 0; first < len(acked); first += pipeline {
+		wanted := acked[first:min(first+pipeline, len(acked))]
+		var requests []byte
+		for i := range wanted {
+			requests = AppendCommand(requests, "XLEN", s.Key(first+i))
+		}
+		if err := s.Send(requests); err != nil {
 			return err
+		}
+		// Every reply is read even after a wrong one, so that the connection can still clean up.
+		var wrong error
+		for i, want := range wanted {
+			wrong = cmp.Or(wrong, s.expectLength("XLEN", s.Key(first+i), want))
+		}
+		if wrong != nil {
+			return wrong
 		}
 	}
 	return nil
 }
 
-func (s *Session) checkLength(command, key string, want int) error {
-	reply, err := s.Do(command, key)
-	if err == nil && !slices.Equal(reply, []string{strconv.Itoa(want)}) {
-		return fmt.Errorf("%d messages were acknowledged and should be in %s, but %s is %q", want, key, command, reply)
+func (s *Session) expectLength(command, key string, want int) error {
+	got, err := s.Header(':')
+	if err == nil && got != want {
+		return fmt.Errorf("%d messages were acknowledged and should be in %s, but %s is %d", want, key, command, got)
 	}
 	return err
-}
-
-// CreateGroup creates Group at the start of the first stream.
-func (s *Session) CreateGroup() error {
-	_, err := s.Do("XGROUP", "CREATE", s.Key(0), Group, "0", "MKSTREAM")
-	return err
-}
-
-// CheckGroup fails unless Group has read and has pending these numbers of messages.
-func (s *Session) CheckGroup(read, pending int) error {
-	info, err := s.Do("XINFO", "GROUPS", s.Key(0))
-	if err != nil {
-		return err
-	}
-	if !hasCount(info, "entries-read", read) || !hasCount(info, "pending", pending) {
-		return fmt.Errorf("the group has read %d messages and has %d pending, but XINFO GROUPS says %q", read, pending, info)
-	}
-	return nil
 }
 
 func hasCount(fields []string, name string, want int) bool {

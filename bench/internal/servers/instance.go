@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"slices"
 
 	"github.com/sluice/sluice/bench/internal/meter"
-	"github.com/sluice/sluice/bench/internal/suite"
 	"github.com/sluice/sluice/interop/peers"
 )
 
@@ -32,19 +30,9 @@ type host struct {
 	child   *peers.Process
 	cluster cluster
 	dir     string
-	// amqpAddr is where Sluice speaks AMQP, unless its starter chose an address.
-	amqpAddr string
 }
 
 func (h *host) launch(ctx context.Context, s Server, parent string) (err error) {
-	if s.Name == suite.Subject {
-		// Whatever the case, Sluice must keep off AMQP's usual port, which may be taken.
-		port, err := peers.FreePort()
-		h.amqpAddr = net.JoinHostPort(peers.Host, port)
-		if err := errors.Join(err, os.Setenv("SLUICE_AMQP", h.amqpAddr)); err != nil {
-			return err
-		}
-	}
 	if h.dir, err = os.MkdirTemp(parent, s.Name+"-"); err != nil {
 		return err
 	}
@@ -61,6 +49,17 @@ func (h *host) launch(ctx context.Context, s Server, parent string) (err error) 
 		h.child = started.nodes()[1]
 	}
 	return nil
+}
+
+// AddrFor is where the server speaks a protocol.
+func (h *host) AddrFor(p Protocol) string {
+	switch p {
+	case Kafka:
+		return h.child.KafkaAddr()
+	case AMQP:
+		return h.child.AMQPAddr()
+	}
+	return h.child.Addr()
 }
 
 func (h *host) nodes() peers.Ensemble {
@@ -110,14 +109,7 @@ func (s Server) Use(ctx context.Context, parent string, run func(*Instance) erro
 			return err
 		}
 	}
-	addr := h.child.Addr()
-	switch s.Protocol {
-	case Kafka:
-		addr = h.child.KafkaAddr()
-	case AMQP:
-		addr = cmp.Or(h.child.AMQPAddr(), h.amqpAddr)
-	}
-	err = run(&Instance{Server: s, Addr: addr, Process: h.processes(), Fresh: fresh, host: *h})
+	err = run(&Instance{Server: s, Addr: h.AddrFor(s.Protocol), Process: h.processes(), Fresh: fresh, host: *h})
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%w\nthe server printed:\n%s", err, h.nodes().Log())
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/bench/internal/jetstream"
@@ -16,12 +15,7 @@ import (
 // nats starts the nats-server that go.mod names as a tool, with one more JetStream setting.
 func nats(setting string) peers.Starter {
 	return func(ctx context.Context, dir string, args ...string) (*peers.Process, error) {
-		checkout, err := peers.Checkout()
-		if err != nil {
-			return nil, err
-		}
-		// With -n, go builds the tool into its cache and prints the path.
-		binary, err := peers.Run(ctx, filepath.Join(checkout, "bench"), "go", "tool", "-n", "nats-server")
+		binary, err := tool(ctx, "nats-server")
 		if err != nil {
 			return nil, err
 		}
@@ -30,7 +24,7 @@ func nats(setting string) peers.Starter {
 			return nil, err
 		}
 		return peers.Start(ctx, peers.Program{
-			Path:  strings.TrimSpace(binary),
+			Path:  binary,
 			Ready: pingNATS,
 			Args: func(port string) []string {
 				return append([]string{"--config", config, "--addr", peers.Host, "--port", port}, args...)

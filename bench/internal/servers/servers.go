@@ -4,6 +4,7 @@ package servers
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/netip"
@@ -38,6 +39,8 @@ type Server struct {
 	QueueType string
 	// ViaFollower sends the load to a node of the cluster that does not lead it.
 	ViaFollower bool
+	// TLS is what its clients need, unless it speaks in the clear.
+	TLS *tls.Config
 
 	start peers.Starter
 	// startCluster takes the place of start for a server of several nodes.

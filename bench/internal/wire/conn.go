@@ -5,6 +5,7 @@ package wire
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -28,6 +29,11 @@ type Conn struct {
 
 // Dial connects to addr. The connection closes when ctx ends.
 func Dial(ctx context.Context, addr string, bufferSize int) (*Conn, error) {
+	return DialTLS(ctx, addr, bufferSize, nil)
+}
+
+// DialTLS is Dial with TLS, unless config is nil.
+func DialTLS(ctx context.Context, addr string, bufferSize int, config *tls.Config) (*Conn, error) {
 	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
@@ -36,11 +42,15 @@ func Dial(ctx context.Context, addr string, bufferSize int) (*Conn, error) {
 	if err != nil {
 		return nil, errors.Join(err, tcp.Close())
 	}
-	return &Conn{
+	c := &Conn{
 		socket: socket, buf: make([]byte, bufferSize),
 		unwatch: context.AfterFunc(ctx, func() { _ = socket.Close() }),
 		reading: newWatchdog(socket.SetReadDeadline), writing: newWatchdog(socket.SetWriteDeadline),
-	}, nil
+	}
+	if config != nil {
+		c.socket = tls.Client(socket, config)
+	}
+	return c, nil
 }
 
 // Close closes the connection. Nothing is buffered for writing, so it cannot lose data.
