@@ -109,7 +109,7 @@ func (c *coder) wholeStream(s *stream) {
 	number(c, &s.flow.dropped)
 	number(c, &s.flow.duplicates)
 	if s.list != nil {
-		elements := s.list.frozen
+		elements := s.list.Slice(0, s.list.Len())
 		if c.strings(&elements); c.Decoding() {
 			(&listSpliced{stream: s, with: elements}).apply(c.state)
 		}

@@ -255,7 +255,7 @@ func (c *coder) stream(s **stream) {
 	codec.Number(&c.Codec, &id)
 	// Every effect that changes a stream names it so, and on a follower checkpoints come in between.
 	if *s = c.state.streams[id]; c.require(*s != nil) {
-		(*s).frozen = nil
+		c.state.willChange(*s)
 	}
 }
 

@@ -24,7 +24,7 @@ func (e *streamCreated) code(c *coder) {
 }
 
 func (e *streamCreated) apply(st *state) {
-	s := &stream{id: e.id, key: e.key, options: defaultOptions(e.holds), idempotent: newIdempotency()}
+	s := &stream{id: e.id, key: e.key, options: defaultOptions(e.holds), idempotent: newIdempotency(), epoch: st.epoch}
 	st.lastStream = e.id
 	st.link(s)
 	st.growPartitions(s)

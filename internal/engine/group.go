@@ -184,7 +184,8 @@ type Consumer struct {
 func (tx *Tx) consumer(l *lane, who Consumer) (*consumer, error) {
 	if c := l.consumers[who.Name]; c != nil {
 		if tx.mode != rehearsing {
-			c.seenAt, l.partition.stream.frozen = tx.now, nil
+			tx.engine.state.willChange(l.partition.stream)
+			c.seenAt = tx.now
 		}
 		return c, nil
 	}

@@ -9,11 +9,7 @@ import (
 
 // listContents is those of a stream whose type is list. It lives in memory and in
 // checkpoints, and has no partitions or groups.
-type listContents struct {
-	deque.Deque
-	// frozen is the elements, in a snapshot.
-	frozen []string
-}
+type listContents struct{ deque.Deque }
 
 func (l *listContents) amount() amount { return amount{Messages: int64(l.Len()), Bytes: l.Bytes()} }
 

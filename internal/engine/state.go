@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +37,9 @@ type state struct {
 	// usersChanged is for a follower to pass on.
 	usersChanged bool
 	traffic      Traffic
+
+	// epoch counts the views that have been begun.
+	epoch uint64
 
 	blockSize  int
 	spillEvery int64
@@ -85,7 +89,10 @@ type stream struct {
 	// syncedAt is what a reply about this stream has to wait for.
 	syncedAt journal.Position
 	// frozen is the copy that the last checkpoint took, while it is still true.
-	frozen             *stream
+	frozen *frozenStream
+	// epoch is that of the last view that has its copy, which waits in kept to be collected.
+	epoch              uint64
+	kept               *frozenStream
 	upkeep, delayTimer timer
 	// headroom is no more than its capacity still allows.
 	headroom amount
@@ -137,6 +144,10 @@ func newState(tuning Tuning) state {
 		textExpiries: newTextExpiries(), delaying: make(map[*stream]struct{}),
 		blockSize: cmp.Or(tuning.BlockSize, defaultBlockSize), spillEvery: cmp.Or(tuning.SpillEvery, spillEvery),
 	}
+}
+
+func (st *state) sortedStreams() []*stream {
+	return slices.SortedFunc(maps.Values(st.streams), func(a, b *stream) int { return cmp.Compare(a.id, b.id) })
 }
 
 // namespace finds or creates one.

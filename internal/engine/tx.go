@@ -65,6 +65,7 @@ type Tx struct {
 		ids       []message.ID
 		router    router
 		targets   []target
+		warmth    byte
 	}
 }
 
@@ -224,10 +225,11 @@ func (tx *Tx) emit(s *stream, e effect) {
 
 // emitAddition is emit for a change that needRoom has accounted for. It reports false in a rehearsal.
 func (tx *Tx) emitAddition(s *stream, e effect) bool {
-	if !tx.apply(e) {
+	if tx.mode == rehearsing {
 		return false
 	}
-	if s.frozen = nil; s.options.Durability == DurabilitySync {
+	tx.engine.state.willChange(s)
+	if tx.apply(e); s.options.Durability == DurabilitySync {
 		tx.awaitSync(s)
 	}
 	return true

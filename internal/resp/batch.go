@@ -49,6 +49,8 @@ type batch struct {
 	ids      []message.ID
 	adds     pool[addRequest]
 	acks     pool[ackRequest]
+	// added is the names of the streams that the adds go to, until they are decided.
+	added [][]byte
 }
 
 // pool lends values until the end of the batch.
@@ -74,7 +76,7 @@ func (b *batch) reset() {
 	clear(b.steps)
 	b.steps, b.args, b.payloads, b.ids = b.steps[:0], b.args[:0], b.payloads[:0], b.ids[:0]
 	b.replied, b.decided, b.adds.lent, b.acks.lent = 0, 0, 0, 0
-	b.endsBatch, b.fullSince = false, 0
+	b.endsBatch, b.fullSince, b.added = false, 0, b.added[:0]
 }
 
 // prepareBatch turns the complete requests of the input into steps.
@@ -171,6 +173,10 @@ func (c *conn) decide(tx *engine.Tx) error {
 	c.rows, c.profile.queued, tx.Patience.Since = 0, c.multi.length(), c.fullSince
 	if len(c.steps) > 0 {
 		c.profile.lastActive = tx.Now()
+	}
+	if len(c.added) > 1 {
+		tx.Warm(c.namespace, c.added)
+		c.added = c.added[:0]
 	}
 	for ; !c.killed; c.decided++ {
 		c.collectPushes(tx)

@@ -33,7 +33,7 @@ func (c *conn) newAdd(name []byte) *addRequest {
 	if r.conn == nil {
 		r.conn, r.action, r.reply = c, r.decide, r.encode
 	}
-	r.name, r.options = name, engine.AppendOptions{}
+	r.name, r.options, c.added = name, engine.AppendOptions{}, append(c.added, name)
 	return r
 }
 

@@ -16,13 +16,23 @@ type FlushOptions struct {
 
 // Flushed is the outcome of a flush.
 type Flushed struct {
-	// Changed holds the new state of each log that was written, by its index.
-	Changed map[int]Log
+	// Changed is the logs that were written.
+	Changed []Change
 	// Manifest lists the files that all the logs need now.
 	Manifest Manifest
 	// MoreToFree means that another flush would give back more space.
 	MoreToFree bool
 }
+
+// Change is where the messages of a log are after a flush.
+type Change struct {
+	// Index is the log's among those that were flushed.
+	Index   int
+	extents []extent
+}
+
+// Apply brings the snapshot that was flushed up to date.
+func (c Change) Apply(l *Log) { l.extents, l.hot, l.hotFootprint = c.extents, nil, 0 }
 
 // Flush writes the hot blocks of snapshots to one new file, and syncs it. It
 // takes the snapshots of all logs, and changes none of them. Calls must not
@@ -31,15 +41,12 @@ func (s *Store) Flush(logs []*Log, options FlushOptions) (Flushed, error) {
 	f := flush{store: s, budget: options.RewriteBudget}
 	f.writer = writer{dir: s.dir, id: s.nextID, blockSize: options.BlockSize}
 	s.nextID++
-	result := Flushed{Changed: make(map[int]Log), Manifest: make(Manifest)}
+	result := Flushed{Manifest: make(Manifest)}
 	result.MoreToFree = f.chooseFiles(logs)
 	for i, l := range logs {
 		f.writer.blockSize = cmp.Or(l.BlockSize, options.BlockSize)
-		if written, changed := f.write(l); changed {
-			result.Changed[i], l = written, &written
-		}
-		for i := range l.extents {
-			result.Manifest[l.extents[i].file] = 0
+		if extents, changed := f.write(l); changed {
+			result.Changed = append(result.Changed, Change{i, extents})
 		}
 	}
 	if err := f.writer.finish(); err != nil {
@@ -49,9 +56,12 @@ func (s *Store) Flush(logs []*Log, options FlushOptions) (Flushed, error) {
 	defer s.mu.Unlock()
 	if f.writer.file != nil {
 		s.files[f.writer.id] = &file{size: f.writer.written}
+		result.Manifest[f.writer.id] = f.writer.written
 	}
-	for id := range result.Manifest {
-		result.Manifest[id] = s.files[id].size
+	for id, use := range f.uses {
+		if use.extents > 0 {
+			result.Manifest[id] = s.files[id].size
+		}
 	}
 	return result, nil
 }
@@ -60,18 +70,31 @@ type flush struct {
 	store  *Store
 	writer writer
 	budget int64
+	uses   map[FileID]*fileUse
 	// emptying is the files whose extents all move.
 	emptying map[FileID]bool
+}
+
+// fileUse is what the logs have in an older file.
+type fileUse struct {
+	extents int
+	live    int64
 }
 
 // chooseFiles picks mostly dead files to empty, and reports whether it left any.
 // A file has to be found so twice, since one that a queue is draining will soon
 // go at no cost.
 func (f *flush) chooseFiles(logs []*Log) (more bool) {
-	live := make(map[FileID]int64)
+	f.uses = make(map[FileID]*fileUse)
 	for _, l := range logs {
 		for i := range l.extents {
-			live[l.extents[i].file] += l.liveSize(&l.extents[i])
+			e := &l.extents[i]
+			use := f.uses[e.file]
+			if use == nil {
+				use = new(fileUse)
+				f.uses[e.file] = use
+			}
+			use.extents, use.live = use.extents+1, use.live+l.liveSize(e)
 		}
 	}
 	s := f.store
@@ -79,14 +102,15 @@ func (f *flush) chooseFiles(logs []*Log) (more bool) {
 	defer s.mu.Unlock()
 	wasSparse := s.sparse
 	s.sparse, f.emptying = make(map[FileID]bool), make(map[FileID]bool)
-	for _, id := range slices.Sorted(maps.Keys(live)) {
-		if file := s.files[id]; file.damaged || live[id]*3 >= file.size {
+	for _, id := range slices.Sorted(maps.Keys(f.uses)) {
+		live := f.uses[id].live
+		if file := s.files[id]; file.damaged || live*3 >= file.size {
 			continue
 		}
 		s.sparse[id] = true
 		if wasSparse[id] && f.budget > 0 {
 			f.emptying[id] = true
-			f.budget -= live[id]
+			f.budget -= live
 		} else {
 			more = true
 		}
@@ -98,6 +122,9 @@ func (f *flush) chooseFiles(logs []*Log) (more bool) {
 // errs high, so that a file which was just written never looks mostly dead.
 func (l *Log) liveSize(e *extent) int64 {
 	const perRun = 128
+	if l.holes == nil && l.span.Start.Offset <= e.Start.Offset {
+		return int64(e.size)
+	}
 	var size int64
 	// A live message keeps its whole batch, so a run can keep some of the gap on each side.
 	gap, reach := Span{Start: e.Start}, int64(0)
@@ -116,23 +143,26 @@ func sizeInFile(a Amount) int64 {
 	return a.Bytes + a.Messages*perMessage
 }
 
-func (f *flush) write(l *Log) (written Log, changed bool) {
+func (f *flush) write(l *Log) (extents []extent, changed bool) {
 	moving := f.chooseExtents(l)
 	if len(l.hot) == 0 && moving == nil {
-		return Log{}, false
+		return nil, false
 	}
-	extents := make([]extent, 0, len(l.extents)+1)
-	for i := range l.extents {
-		if moving == nil || !moving[i] || !f.move(l, &l.extents[i]) {
-			extents = append(f.writer.appendExtents(extents), l.extents[i])
+	// Only a flush adds to the list, so it can use the room after the end.
+	if extents = l.extents; moving != nil {
+		extents = nil
+	}
+	for i, moves := range moving {
+		if e := &l.extents[i]; moves && f.move(l, e) {
+			f.uses[e.file].extents--
+		} else {
+			extents = append(f.writer.appendExtents(extents), *e)
 		}
 	}
 	for i := range l.hot {
 		f.copyLive(l, &l.hot[i])
 	}
-	written = *l
-	written.extents, written.hot, written.hotFootprint = f.writer.appendExtents(extents), nil, 0
-	return written, true
+	return f.writer.appendExtents(extents), true
 }
 
 // chooseExtents says which extents move, or nil for none. Merging runs of small
@@ -145,7 +175,7 @@ func (f *flush) chooseExtents(l *Log) (moving []bool) {
 		}
 		moving[i] = true
 	}
-	for i := range extents {
+	for i := 0; i < len(extents) && len(f.emptying) > 0; i++ {
 		if f.emptying[extents[i].file] {
 			move(i)
 		}

@@ -143,9 +143,9 @@ func (f *fixture) flush(meanwhile func(), models ...*modelled) (stored []*modell
 	}
 	result, err := f.store.Flush(logs, f.options)
 	must(f.t, err)
-	for i, log := range result.Changed {
-		models[i].log.Adopt(&log)
-		stored[i].log = log
+	for _, change := range result.Changed {
+		change.Apply(&stored[change.Index].log)
+		models[change.Index].log.Adopt(&stored[change.Index].log)
 	}
 	f.manifest = result.Manifest
 	f.store.Retire(f.manifest)

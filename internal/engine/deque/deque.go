@@ -1,13 +1,25 @@
-// Package deque is the elements of a list: a ring of strings that grows and
-// shrinks with them. It imports nothing from this module, and has no lock.
+// Package deque is the elements of a list: a ring of pages of strings, which grows
+// and shrinks with them. It imports nothing from this module, and has no lock.
 package deque
+
+import "slices"
+
+const pageSize = 32
 
 // Deque is a sequence that changes cheaply at both ends. The zero value is empty.
 type Deque struct {
-	// ring's length is a power of two, or zero.
-	ring        []string
+	// ring's length is a power of two, or zero. The first and the last element
+	// never meet in a page from opposite sides, so resizing moves whole pages.
+	ring        []*page
 	head, count int
 	bytes       int64
+	// epoch counts snapshots. A page of an earlier one is shared, and is copied before it changes.
+	epoch uint64
+}
+
+type page struct {
+	epoch uint64
+	slots [pageSize]string
 }
 
 // Len is the number of elements.
@@ -16,10 +28,36 @@ func (d *Deque) Len() int { return d.count }
 // Bytes is their total size.
 func (d *Deque) Bytes() int64 { return d.bytes }
 
-func (d *Deque) slot(i int) *string { return &d.ring[(d.head+i)&(len(d.ring)-1)] }
+// find says where the ith element is. The index may be negative.
+func (d *Deque) find(i int) (page, slot uint) {
+	at := uint(d.head+i) & uint(len(d.ring)*pageSize-1)
+	return at / pageSize, at % pageSize
+}
+
+// slot is for changing the ith element.
+func (d *Deque) slot(i int) *string {
+	n, slot := d.find(i)
+	if p := d.ring[n]; p == nil {
+		d.ring[n] = &page{epoch: d.epoch}
+	} else if p.epoch != d.epoch {
+		d.ring[n] = &page{d.epoch, p.slots}
+	}
+	return &d.ring[n].slots[slot]
+}
 
 // At is the ith element.
-func (d *Deque) At(i int) string { return *d.slot(i) }
+func (d *Deque) At(i int) string {
+	n, slot := d.find(i)
+	return d.ring[n].slots[slot]
+}
+
+// Snapshot is a copy to read, which later changes to d do not reach.
+func (d *Deque) Snapshot() Deque {
+	snapshot := *d
+	snapshot.ring = slices.Clone(d.ring)
+	d.epoch++
+	return snapshot
+}
 
 // Slice is a copy of the elements [from, to).
 func (d *Deque) Slice(from, to int) []string {
@@ -38,7 +76,7 @@ func (d *Deque) Splice(index, count int, with []string) {
 		*d.slot(index + i) = ""
 	}
 	growth, after := len(with)-count, d.count-index-count
-	if d.count+growth > len(d.ring) {
+	if d.count+growth > (len(d.ring)-1)*pageSize {
 		d.resize(d.count + growth)
 	}
 	if index < after {
@@ -65,7 +103,8 @@ func (d *Deque) move(from, count, by int) {
 		if by > 0 {
 			i = from + count - 1 - n
 		}
-		*d.slot(i + by), *d.slot(i) = *d.slot(i), ""
+		source := d.slot(i)
+		*d.slot(i + by), *source = *source, ""
 	}
 }
 
@@ -80,28 +119,34 @@ func (d *Deque) Delete(indexes []int) {
 			indexes = indexes[1:]
 			continue
 		}
-		*d.slot(kept), *d.slot(i) = *d.slot(i), *d.slot(kept)
+		a, b := d.slot(kept), d.slot(i)
+		*a, *b = *b, *a
 		kept++
 	}
 	d.Splice(kept, end-kept, nil)
 }
 
-const minRing = 8
+const minRing = 2
 
 func (d *Deque) shrink() {
-	if len(d.ring) > minRing && d.count < len(d.ring)/4 {
+	if len(d.ring) > minRing && d.count < (len(d.ring)/4-1)*pageSize {
 		d.resize(2 * d.count)
 	}
 }
 
+// resize makes room for at least that many elements.
 func (d *Deque) resize(least int) {
 	size := minRing
-	for size < least {
+	for (size-1)*pageSize < least {
 		size *= 2
 	}
-	ring := make([]string, size)
-	for i := range d.count {
-		ring[i] = d.At(i)
+	ring, head := make([]*page, size), 0
+	if d.count > 0 {
+		first, slot := d.find(0)
+		head = int(slot)
+		for i := 0; i*pageSize < head+d.count; i++ {
+			ring[i] = d.ring[(int(first)+i)%len(d.ring)]
+		}
 	}
-	d.ring, d.head = ring, 0
+	d.ring, d.head = ring, head
 }

@@ -11,9 +11,17 @@ import (
 func TestFollowsSlice(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	var d Deque
-	var want []string
+	var want, wantFrozen []string
+	var frozen Deque
 	for step := range 20_000 {
-		if random.IntN(20) == 0 {
+		if random.IntN(50) == 0 {
+			if !slices.Equal(frozen.Slice(0, frozen.Len()), wantFrozen) {
+				t.Fatalf("step %d: a change reached the snapshot", step)
+			}
+			frozen, wantFrozen = d.Snapshot(), slices.Clone(want)
+		}
+		// The list grows through many pages in some phases, and all but empties in the others.
+		if random.IntN([]int{5, 400}[step/2000%2]) == 0 {
 			indexes := random.Perm(len(want))[:random.IntN(len(want)/2+1)]
 			slices.Sort(indexes)
 			d.Delete(indexes)
@@ -30,8 +38,14 @@ func TestFollowsSlice(t *testing.T) {
 		want = slices.Replace(want, index, index+count, with...)
 		// Slots that are not in use must be empty, or they would keep old elements alive.
 		size := int64(len(strings.Join(want, "")))
-		if !slices.Equal(d.Slice(0, d.Len()), want) || d.Bytes() != size || int64(len(strings.Join(d.ring, ""))) != size || len(d.ring) > 4*len(want)+2*minRing {
-			t.Fatalf("step %d: the ring %q should hold %q", step, d.ring, want)
+		var held int64
+		for _, p := range d.ring {
+			if p != nil {
+				held += int64(len(strings.Join(p.slots[:], "")))
+			}
+		}
+		if got := d.Slice(0, d.Len()); !slices.Equal(got, want) || d.Bytes() != size || held != size || len(d.ring) > 4*(len(want)/pageSize+2) {
+			t.Fatalf("step %d: %d pages hold %d bytes and %q, and should hold %q", step, len(d.ring), held, got, want)
 		}
 	}
 }
