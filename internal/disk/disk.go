@@ -65,6 +65,8 @@ type File interface {
 	Size() (int64, error)
 	// Allocate grows the file to size and takes the space for it, without writing.
 	Allocate(size int64) error
+	// Uncache hints that a range will not be read again soon.
+	Uncache(position, size int64)
 	// Sync makes the contents and the size durable.
 	Sync() error
 }

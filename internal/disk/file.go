@@ -25,6 +25,8 @@ func (f osFile) Allocate(size int64) error {
 	return describe("allocate", f.Name(), allocate(f.File, current, size))
 }
 
+func (f osFile) Uncache(position, size int64) { uncache(f.File, position, size) }
+
 func (f osFile) Sync() error { return describe("sync", f.Name(), syncFile(f.File)) }
 
 func (f osFile) Close() error { return classify(f.File.Close()) }

@@ -23,6 +23,8 @@ func syncDirectory(dir *os.File) error { return syncFile(dir) }
 // openWriteThrough does not use O_DSYNC, which also stops at the drive's cache.
 func openWriteThrough(path string) (Writer, error) { return openSyncing(path) }
 
+func uncache(*os.File, int64, int64) {}
+
 func bypassCache(*os.File, bool) error { return errors.ErrUnsupported }
 
 func allocate(f *os.File, current, size int64) error {

@@ -37,6 +37,10 @@ func bypassCache(f *os.File, on bool) error {
 	})
 }
 
+func uncache(f *os.File, position, size int64) {
+	_ = withDescriptor(f, func(fd uintptr) error { return unix.Fadvise(int(fd), position, size, unix.FADV_DONTNEED) }) // only a hint
+}
+
 func allocate(f *os.File, current, size int64) error {
 	err := withDescriptor(f, func(fd uintptr) error { return unix.Fallocate(int(fd), 0, current, size-current) })
 	if errors.Is(err, errors.ErrUnsupported) {

@@ -53,6 +53,8 @@ func syncDirectory(dir *os.File) error {
 // force-unit-access request that FILE_FLAG_WRITE_THROUGH relies on.
 func openWriteThrough(path string) (Writer, error) { return openSyncing(path) }
 
+func uncache(*os.File, int64, int64) {}
+
 func bypassCache(*os.File, bool) error { return errors.ErrUnsupported }
 
 func rename(oldPath, newPath string) error {

@@ -260,7 +260,7 @@ func (c *conn) collectPushes(tx *engine.Tx) {
 }
 
 // dependOnAll is for a reply that shows a change to keys that it did not read.
-// Only the connection's own goroutine may call it.
+// It needs busy.
 func (c *conn) dependOnAll(tx *engine.Tx) { c.position = tx.Position() }
 
 // answer encodes what has been decided, to be sent once position is committed.

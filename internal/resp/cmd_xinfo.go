@@ -88,7 +88,7 @@ func xinfoStream(c *conn, args arguments) (action, error) {
 				if w.String([]string{"first-entry", "last-entry"}[i]); info.Length == 0 {
 					w.Null()
 				} else {
-					w.entry(m, 0)
+					w.entry(m.ID, m.Payload, 0)
 				}
 			}
 		}, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,8 +32,8 @@ const (
 	errInputSize   = replyError("ERR Protocol error: too much input behind a blocked command")
 )
 
-// conn is one client. Unless a comment says otherwise, a field belongs to the
-// connection's goroutine.
+// conn is one client. Unless a comment says otherwise, a field belongs to
+// whoever holds busy.
 type conn struct {
 	// These never change, and any goroutine may use them.
 	server *Server
@@ -41,6 +42,10 @@ type conn struct {
 	out    *outbox.Outbox
 	opened time.Time
 	visit  *auth.Visit
+
+	// busy is held by the connection's goroutine, except while it waits for a request.
+	// Then a herald may take it, but leaves the input alone.
+	busy sync.Mutex
 
 	in          intake.Buffer
 	parser      wire.Parser
@@ -105,6 +110,7 @@ func newConn(s *Server, socket net.Conn, id int64) *conn {
 
 func (c *conn) serve() {
 	defer c.visit.Leave()
+	c.busy.Lock() // for good
 	err := c.converse()
 	if refusal, ok := errors.AsType[replyError](err); ok && refusal != errClosing {
 		c.w.Error(string(refusal))
@@ -134,7 +140,10 @@ func (c *conn) converse() error {
 			continue
 		}
 		c.in.Compact()
-		received, err := c.receive(c.shrinkAt)
+		deadline := c.shrinkAt
+		c.busy.Unlock()
+		received, err := c.receive(deadline)
+		c.busy.Lock()
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,8 @@ package resp
 
 import (
 	"log/slog"
+	"slices"
+	"strconv"
 
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/message"
@@ -18,7 +20,9 @@ type encoder struct {
 	muted bool
 	// failure drops everything from now on.
 	failure error
-	idText  []byte
+	// idText starts with the text of idMs and a dash, which neighbouring messages share.
+	idText []byte
+	idMs   uint64
 }
 
 func (w *encoder) heard() bool { return !w.muted && w.failure == nil }
@@ -53,8 +57,12 @@ func (w *encoder) abandon(err error) {
 func (w *encoder) count(n int) { w.Int(int64(n)) }
 
 func (w *encoder) id(id message.ID) {
-	w.idText = id.Append(w.idText[:0])
-	w.Bulk(w.idText)
+	if id.Ms != w.idMs || w.idText == nil {
+		const longest = 41
+		w.idText = append(strconv.AppendUint(slices.Grow(w.idText[:0], longest), id.Ms, 10), '-')
+		w.idMs = id.Ms
+	}
+	w.Bulk(strconv.AppendUint(w.idText, id.Seq, 10))
 }
 
 func array[T any](w *encoder, items []T, write func(T)) {
@@ -65,10 +73,10 @@ func array[T any](w *encoder, items []T, write func(T)) {
 }
 
 // entry starts an array with a message's ID and fields. The caller writes the extra elements.
-func (w *encoder) entry(m *message.Stored, extra int) {
+func (w *encoder) entry(id message.ID, payload message.Payload, extra int) {
 	w.Array(2 + extra)
-	w.id(m.ID)
-	fields := m.Payload.Fields()
+	w.id(id)
+	fields := payload.Fields()
 	w.Array(2 * fields.Len())
 	for fields.Len() > 0 {
 		name, value := fields.Next()
@@ -82,7 +90,7 @@ func (w *encoder) nextEntry(s *engine.Selection, extra int) {
 	if m, err := s.Next(); err != nil {
 		w.abandon(err)
 	} else {
-		w.entry(&m, extra)
+		w.entry(m.ID, m.Payload, extra)
 	}
 }
 
@@ -90,7 +98,16 @@ func (w *encoder) nextEntry(s *engine.Selection, extra int) {
 func (w *encoder) entries(s *engine.Selection) {
 	w.Array(s.Len())
 	for s.Len() > 0 && w.heard() {
-		w.nextEntry(s, 0)
+		run, err := s.NextRun(s.Len())
+		for i := run.From; i < run.To && err == nil; i++ {
+			var payload message.Payload
+			if payload, err = s.Payload(run, i); err == nil {
+				w.entry(run.ID(i), payload, 0)
+			}
+		}
+		if err != nil {
+			w.abandon(err)
+		}
 	}
 	s.Release()
 }

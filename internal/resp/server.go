@@ -43,6 +43,7 @@ type Server struct {
 	stop          context.CancelFunc
 	running       sync.WaitGroup
 	stopObserving func()
+	heralds       heralds
 	// webWarnedAt keeps a web page from filling the log. It is in Unix seconds.
 	webWarnedAt atomic.Int64
 
@@ -164,6 +165,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 		}
 	})
 	s.running.Wait()
+	s.heralds.all.Wait()
 	s.stopObserving()
 	if cancelAbort() {
 		return nil

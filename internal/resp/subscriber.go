@@ -21,7 +21,7 @@ type subscriptions struct {
 
 func (c *conn) subscribe(tx *engine.Tx, kind pubsub.Kind, name string) error {
 	if c.subscriber == nil {
-		c.subscriber = &pubsub.Subscriber{Wake: c.announcePush, Evict: func() {
+		c.subscriber = &pubsub.Subscriber{Wake: func() { c.server.heralds.announce(c) }, Evict: func() {
 			c.server.opts.Logger.Warn("closed a subscriber that fell too far behind", "id", c.id, "address", c.socket.RemoteAddr().String())
 			c.kill(nil)
 		}}

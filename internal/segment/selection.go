@@ -96,8 +96,13 @@ func (s *Selection) Next() (message.Stored, error) {
 // Message is the one at an index of a run's block.
 func (s *Selection) Message(run Run, i int) (m message.Stored, err error) {
 	m = run.stored(i)
-	m.Payload, err = s.unpacker.payload(run.Block, i)
+	m.Payload, err = s.Payload(run, i)
 	return m, err
+}
+
+// Payload is Message for the payload alone.
+func (s *Selection) Payload(run Run, i int) (message.Payload, error) {
+	return s.unpacker.payload(run.Block, i)
 }
 
 // Run is the messages [From, To) of a block.

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/disk"
@@ -64,6 +65,8 @@ type file struct {
 	// handle is guarded by the opening lock, and stays open while there are readers.
 	handle  disk.File
 	readers int
+	// read counts the bytes read from it.
+	read atomic.Int64
 }
 
 // OpenStore checks that the files of a manifest are there. Any other segment
@@ -183,11 +186,22 @@ func (s *Store) read(at place) (*piece, error) {
 		}
 		return nil, err
 	}
+	f.dropBehind(at)
 	p, err := openEnvelope(at, data)
 	if err != nil {
 		return nil, s.damage(at, err.Error())
 	}
 	return p, nil
+}
+
+// dropBehind keeps a first pass over a file out of the system's cache. Most backlogs are
+// read once, and reusing the same few pages is cheaper than filling memory with them.
+func (f *file) dropBehind(at place) {
+	const stretch = 2 << 20
+	from, to := at.position/stretch*stretch, (at.position+int64(at.size))/stretch*stretch
+	if f.read.Add(int64(at.size)) <= f.size && from < to {
+		f.handle.Uncache(from, to-from)
+	}
 }
 
 func (s *Store) damage(at place, reason string) error {

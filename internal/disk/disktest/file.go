@@ -73,6 +73,8 @@ func (f *file) WriteAt(p []byte, position int64) (n int, err error) {
 	return n, err
 }
 
+func (*file) Uncache(int64, int64) {}
+
 func (f *file) Allocate(size int64) error {
 	return f.call(OpAllocate, func() error {
 		if size-f.node.visible.size > f.disk.free() {

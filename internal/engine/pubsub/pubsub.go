@@ -105,6 +105,9 @@ func (s *Subscriber) Count(kind Kind) int {
 	return len(s.places[kind])
 }
 
+// Behind is the size of what waits for it, with the patterns that matched and some overhead.
+func (s *Subscriber) Behind() int64 { return s.behind }
+
 // Has reports whether it has a subscription.
 func (s *Subscriber) Has(kind Kind, name string) bool {
 	_, has := s.places[kind][name]
@@ -215,8 +218,12 @@ func (h *Hub) Publish(kind Kind, channel string, contents []byte) (int, error) {
 	}
 	var laggards []*Subscriber
 	for _, t := range topics {
+		cost := m.cost()
+		if t.kind == Pattern {
+			cost += int64(len(t.name))
+		}
 		for _, s := range t.subscribers {
-			if s.queue, s.behind = append(s.queue, Delivery{m, t}), s.behind+m.cost(); len(s.queue) == 1 {
+			if s.queue, s.behind = append(s.queue, Delivery{m, t}), s.behind+cost; len(s.queue) == 1 {
 				s.Wake()
 			} else if s.behind > MaxBehind {
 				laggards = append(laggards, s)

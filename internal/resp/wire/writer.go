@@ -54,16 +54,19 @@ func (w *Writer) makeRoom() {
 
 func (w *Writer) number(kind byte, n int64) {
 	w.makeRoom()
-	switch {
-	case uint64(n) < 10:
-		w.buf = append(w.buf, kind, '0'+byte(n), '\r', '\n')
-	case uint64(n) < 100:
-		w.buf = append(w.buf, kind, '0'+byte(n/10), '0'+byte(n%10), '\r', '\n')
-	case uint64(n) < 1000:
-		w.buf = append(w.buf, kind, '0'+byte(n/100), '0'+byte(n/10%10), '0'+byte(n%10), '\r', '\n')
-	default:
-		w.buf = append(strconv.AppendInt(append(w.buf, kind), n, 10), '\r', '\n')
+	w.buf = appendNumber(w.buf, kind, n)
+}
+
+func appendNumber(buf []byte, kind byte, n int64) []byte {
+	switch u := uint64(n); {
+	case u < 10:
+		return append(buf, kind, '0'+byte(u), '\r', '\n')
+	case u < 100:
+		return append(buf, kind, '0'+byte(u)/10, '0'+byte(u)%10, '\r', '\n')
+	case u < 1000:
+		return append(buf, kind, '0'+byte(u/100), '0'+byte(u/10%10), '0'+byte(u%10), '\r', '\n')
 	}
+	return append(strconv.AppendInt(append(buf, kind), n, 10), '\r', '\n')
 }
 
 // line turns line breaks into spaces, so that no text can end the reply early.
@@ -80,11 +83,14 @@ func (w *Writer) line(kind byte, text string) {
 }
 
 func blob[S string | []byte](w *Writer, kind byte, s S) {
-	w.number(kind, int64(len(s)))
+	w.makeRoom()
+	buf := appendNumber(w.buf, kind, int64(len(s)))
 	if len(s) > spillSize {
+		w.buf = buf
 		s = spill(w, s)
+		buf = w.buf
 	}
-	w.buf = append(append(w.buf, s...), '\r', '\n')
+	w.buf = append(append(buf, s...), '\r', '\n')
 }
 
 // spill passes on all but the last part of a long string, and returns that.
@@ -104,8 +110,7 @@ func Encode(strings ...[]byte) []byte {
 	}
 	buf := make([]byte, 0, size)
 	for _, s := range strings {
-		buf = strconv.AppendInt(append(buf, '$'), int64(len(s)), 10)
-		buf = append(append(append(buf, '\r', '\n'), s...), '\r', '\n')
+		buf = append(append(appendNumber(buf, '$', int64(len(s))), s...), '\r', '\n')
 	}
 	return buf
 }
