@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/sluice/sluice/internal/disk"
@@ -46,6 +45,8 @@ func (c *checkCommand) Run(ctx context.Context, t *terminal) error {
 	})
 	if bar.finish(); errors.Is(err, disk.ErrLocked) {
 		return fmt.Errorf("%w; stop it first", err)
+	} else if errors.Is(err, engine.ErrClustered) {
+		return usagef("%s belongs to a node of a cluster, which checks itself while it runs; to check a copy, make one with sluice cluster recover --to", c.Dir)
 	} else if err != nil {
 		return err
 	}
@@ -61,12 +62,8 @@ func (c *checkCommand) checkPaths() error {
 	if err != nil {
 		return err
 	}
-	// A node's journal is Raft's log, which would pass for damage, and a salvage would leave all of it out.
-	if slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == engine.ClusterFile }) {
-		return usagef("%s belongs to a node of a cluster, which checks itself while it runs; to check a copy, make one with sluice cluster recover --to", c.Dir)
-	}
 	if !slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		return slices.Contains([]string{"LOCK", "checkpoint"}, entry.Name()) || slices.Contains([]string{".journal", ".segment"}, filepath.Ext(entry.Name()))
+		return entry.Name() == "LOCK" || engine.IsDataFile(entry.Name())
 	}) {
 		return fmt.Errorf("%s: %w", c.Dir, engine.ErrNoData)
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,8 @@ func newChecker(dir disk.Dir, progress Progress) (*checker, error) {
 	if progress == nil {
 		c.progress = func(int64, int64) {}
 	}
-	if err := refuseUnfinished(dir); err != nil {
+	// A node's journal is Raft's log, which would pass for damage, and a salvage would leave all of it out.
+	if err := cmp.Or(refuseUnfinished(dir), refuseClustered(dir)); err != nil {
 		return nil, err
 	}
 	names, err := dir.List()
