@@ -45,6 +45,7 @@ func (*serve) Help() string {
 
 func (s *serve) Run(ctx context.Context, logger *slog.Logger) (err error) {
 	began := time.Now()
+	defer collectWithin(int64(s.MemoryBudget))()
 	options := server.Options{
 		RESP: s.RESP, Kafka: s.Kafka, KafkaAdvertise: s.KafkaAdvertise, AMQP: s.AMQP, HTTP: s.HTTP, HTTPHosts: s.HTTPHost,
 		TLSCert: s.TLSCert, TLSKey: s.TLSKey, Insecure: s.Insecure, Logger: logger,
