@@ -109,10 +109,7 @@ func (c *coder) wholeStream(s *stream) {
 	number(c, &s.flow.dropped)
 	number(c, &s.flow.duplicates)
 	if s.list != nil {
-		elements := s.list.Slice(0, s.list.Len())
-		if c.strings(&elements); c.Decoding() {
-			(&listSpliced{stream: s, with: elements}).apply(c.state)
-		}
+		c.wholeList(s)
 	}
 	for _, p := range s.partitions {
 		p.log.Code(&c.Codec)

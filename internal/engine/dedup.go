@@ -3,14 +3,14 @@ package engine
 import (
 	"strings"
 
-	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/engine/deque"
 	"github.com/sluice/sluice/internal/message"
 )
 
 // dedup is the IDs that a stream's producers have used within its dedup-window.
 type dedup struct {
-	// records is oldest first. Snapshots share it: never edit it in place.
-	records []dedupRecord
+	// records is oldest first.
+	records deque.Deque[dedupRecord]
 	// forgotten counts the records that came before those, and byID numbers them all.
 	forgotten int
 	byID      map[string]int
@@ -31,11 +31,11 @@ func (tx *Tx) duplicateOf(s *stream, id string) (first Appended, found bool) {
 	}
 	d := &s.dedup
 	i, found := d.byID[id]
-	if !found || d.records[i-d.forgotten].at+millis(s.options.DedupWindow) < tx.now {
+	if !found || d.records.At(i-d.forgotten).at+millis(s.options.DedupWindow) < tx.now {
 		return first, false
 	}
 	tx.emit(s, &counted{stream: s, duplicates: 1})
-	first = d.records[i-d.forgotten].first
+	first = d.records.At(i - d.forgotten).first
 	first.Duplicate = true
 	return first, true
 }
@@ -50,20 +50,20 @@ func (tx *Tx) recordDedup(s *stream, id string, first Appended) {
 // expireDedup forgets old IDs, and says when to look again, or 0.
 func (tx *Tx) expireDedup(s *stream) message.Millis {
 	const perRound, step = 16 << 10, 250
-	records, window, count := s.dedup.records, millis(s.options.DedupWindow), 0
-	for count < min(len(records), perRound) && records[count].at+window < tx.now {
+	records, window, count := &s.dedup.records, millis(s.options.DedupWindow), 0
+	for count < min(records.Len(), perRound) && records.At(count).at+window < tx.now {
 		count++
 	}
 	if count > 0 {
 		tx.emit(s, &dedupExpired{s, count})
 	}
-	switch count {
-	case len(records):
+	switch {
+	case records.Len() == 0:
 		return 0
-	case perRound:
+	case count == perRound:
 		return tx.now + 1
 	}
-	return max(records[count].at+window+1, tx.now+step)
+	return max(records.At(0).at+window+1, tx.now+step)
 }
 
 func (r *dedupRecord) code(c *coder) {
@@ -76,12 +76,15 @@ func (r *dedupRecord) code(c *coder) {
 }
 
 func (c *coder) dedup(s *stream) {
-	records := s.dedup.records
-	for i := range codec.Slice(&c.Codec, &records) {
-		c.breathe()
-		if records[i].code(c); c.Decoding() {
-			(&dedupRecorded{s, records[i]}).apply(c.state)
+	next := dedupRecorded{stream: s}
+	for i := range c.Count(s.dedup.records.Len()) {
+		if !c.Decoding() {
+			next.record = s.dedup.records.At(i)
 		}
+		if next.record.code(c); c.Decoding() {
+			next.apply(c.state)
+		}
+		c.breathe()
 	}
 }
 
@@ -102,7 +105,8 @@ func (e *dedupRecorded) apply(st *state) {
 	if d.byID == nil {
 		d.byID = make(map[string]int)
 	}
-	d.byID[e.record.id], d.records = d.forgotten+len(d.records), append(d.records, e.record)
+	d.byID[e.record.id] = d.forgotten + d.records.Len()
+	d.records.Splice(d.records.Len(), 0, []dedupRecord{e.record})
 	st.charge(e.stream, dedupCost(e.record.id))
 }
 
@@ -116,19 +120,20 @@ func (*dedupExpired) kind() effectKind { return kindDedupExpired }
 func (e *dedupExpired) code(c *coder) {
 	c.stream(&e.stream)
 	number(c, &e.count)
-	c.require(c.Err() == nil && e.count >= 0 && e.count <= len(e.stream.dedup.records))
+	c.require(c.Err() == nil && e.count >= 0 && e.count <= e.stream.dedup.records.Len())
 }
 
 func (e *dedupExpired) apply(st *state) {
 	d := &e.stream.dedup
-	for _, r := range d.records[:e.count] {
+	for i := range e.count {
+		r := d.records.At(i)
 		if d.byID[r.id] == d.forgotten { // or else it has been used again since
 			delete(d.byID, r.id)
 		}
 		d.forgotten++
 		st.charge(e.stream, -dedupCost(r.id))
 	}
-	if d.records = d.records[e.count:]; len(d.records) == 0 {
+	if d.records.Splice(0, e.count, nil); d.records.Len() == 0 {
 		*d = dedup{}
 	}
 }

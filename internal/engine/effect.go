@@ -73,6 +73,7 @@ const (
 	kindExchangeDeleted
 	kindBindingSwitched
 	kindUserSet
+	kindTextsFlushed
 )
 
 func newEffect(kind effectKind) effect {
@@ -187,6 +188,8 @@ func newEffect(kind effectKind) effect {
 		return new(bindingSwitched)
 	case kindUserSet:
 		return new(userSet)
+	case kindTextsFlushed:
+		return new(textsFlushed)
 	}
 	return nil
 }

@@ -15,6 +15,19 @@ func (c *coder) list(s **stream) (length int) {
 func (c *coder) strings(all *[]string) {
 	for i := range codec.Slice(&c.Codec, all) {
 		c.String(&(*all)[i])
+	}
+}
+
+// wholeList encodes the elements of s, or decodes them into it.
+func (c *coder) wholeList(s *stream) {
+	next := listSpliced{stream: s, with: make([]string, 1)}
+	for next.index = range c.Count(s.list.Len()) {
+		if !c.Decoding() {
+			next.with[0] = s.list.At(next.index)
+		}
+		if c.String(&next.with[0]); c.Decoding() {
+			next.apply(c.state)
+		}
 		c.breathe()
 	}
 }
@@ -39,6 +52,12 @@ func (e *listSpliced) code(c *coder) {
 func (e *listSpliced) apply(st *state) {
 	l := e.stream.list
 	before := l.amount()
+	for i := range e.count {
+		l.bytes -= int64(len(l.At(e.index + i)))
+	}
+	for _, element := range e.with {
+		l.bytes += int64(len(element))
+	}
 	l.Splice(e.index, e.count, e.with)
 	st.charge(e.stream, listCost(l.amount().Minus(before)))
 }
@@ -63,6 +82,9 @@ func (e *listThinned) code(c *coder) {
 func (e *listThinned) apply(st *state) {
 	l := e.stream.list
 	before := l.amount()
+	for _, i := range e.indexes {
+		l.bytes -= int64(len(l.At(i)))
+	}
 	l.Delete(e.indexes)
 	st.charge(e.stream, listCost(l.amount().Minus(before)))
 }

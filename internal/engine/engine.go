@@ -180,7 +180,7 @@ func (tx *Tx) resume() error {
 				}
 			}
 		}
-		if s.expiresAt != 0 || s.options.MaxAge > 0 || s.idempotent.tracked > 0 || len(s.dedup.records) > 0 {
+		if s.expiresAt != 0 || s.options.MaxAge > 0 || s.idempotent.tracked > 0 || s.dedup.records.Len() > 0 {
 			tx.scheduleUpkeep(s, tx.now)
 		}
 		if tx.noteDirty(s); s.delays != nil {

@@ -10,6 +10,8 @@ import (
 // renamed or given an expiry. It is called under the engine's lock.
 type Observer interface {
 	KeyChanged(tx *Tx, key Key)
+	// Flushing comes before all the keys of a namespace go. Its strings are not reported one by one.
+	Flushing(tx *Tx, namespace string)
 }
 
 // Observe adds an observer, until the returned function is called.
@@ -205,6 +207,7 @@ func (tx *Tx) Scan(namespace string, cursor uint64, limit int, wanted func(Type)
 	if ns == nil {
 		return nil, 0
 	}
+	names = make([]string, 0, min(limit, len(ns.byName)+len(ns.texts)))
 	streams, texts := ns.byID.Iter(), ns.textsByID.Iter()
 	moreStreams, moreTexts := streams.Seek(streamID(cursor)), texts.Seek(streamID(cursor))
 	for ; moreStreams || moreTexts; limit-- {
@@ -261,11 +264,15 @@ func (tx *Tx) Flush(namespace string) {
 	tx.begin()
 	tx.seeNames()
 	if ns := tx.engine.state.namespaces[namespace]; ns != nil {
+		for i := 0; i < len(tx.engine.observers) && tx.mode != rehearsing; i++ {
+			tx.engine.observers[i].Flushing(tx, namespace)
+		}
 		for _, s := range ns.byID.Values() {
 			tx.deleteStream(s, RemovedDeleted)
 		}
-		for _, t := range ns.textsByID.Values() {
-			tx.deleteText(t)
+		if len(ns.texts) > 0 && tx.apply(&textsFlushed{namespace}) {
+			tx.engine.namesSyncedAt = tx.Position()
+			tx.seeNames()
 		}
 	}
 }

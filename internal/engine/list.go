@@ -9,9 +9,12 @@ import (
 
 // listContents is those of a stream whose type is list. It lives in memory and in
 // checkpoints, and has no partitions or groups.
-type listContents struct{ deque.Deque }
+type listContents struct {
+	deque.Deque[string]
+	bytes int64
+}
 
-func (l *listContents) amount() amount { return amount{Messages: int64(l.Len()), Bytes: l.Bytes()} }
+func (l *listContents) amount() amount { return amount{Messages: int64(l.Len()), Bytes: l.bytes} }
 
 // End is one of a list's two.
 type End uint8

@@ -55,8 +55,14 @@ func (tx *Tx) Release(key Key, group string, ids []message.ID, options ReleaseOp
 }
 
 func (tx *Tx) release(l *lane, ids []message.ID, forced []segment.Span, options *ReleaseOptions) (released int) {
-	g := l.group
+	const perEffect = 1024
+	g, returned := l.group, []pending.Entry(nil)
 	for i, id := range ids {
+		// An ID that comes again has to find what became of it.
+		if n := len(returned); n == perEffect || n > 0 && !returned[n-1].ID.Less(id) {
+			tx.setPending(l, returned, 0)
+			returned = returned[:0]
+		}
 		e, ok := l.entryOrForced(id, forced, i)
 		if !ok || e.Time >= doomedAt || options.Owner != "" && !l.ownedBy(&e, options.Owner) {
 			continue
@@ -75,10 +81,11 @@ func (tx *Tx) release(l *lane, ids []message.ID, forced []segment.Span, options 
 			if e.Owner, e.Time = 0, 0; options.Count != CountUndone {
 				e.Time = cmp.Or(g.options.Backoff, options.Backoff).due(tx.now, e.Deliveries)
 			}
-			tx.setPending(l, []pending.Entry{e}, 0)
+			returned = append(returned, e)
 			tx.countReturned(l, &e)
 		}
 	}
+	tx.setPending(l, returned, 0)
 	tx.signal(l.partition)
 	tx.handsFreed(l)
 	return released

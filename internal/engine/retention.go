@@ -88,15 +88,23 @@ func (p *partition) settled(within segment.Span, least message.ID, yield func(se
 			cursors = append(cursors, l.pending.Seek(least))
 		}
 	}
+	// Unless an ID has been used twice, entries are in the order of their offsets, and can be passed in runs.
+	ordered := !p.log.Rewound()
 	for !within.Empty() {
 		held := segment.Span{Start: within.End, End: within.End}
 		for i := range cursors {
-			e := cursors[i].Entry()
-			for ; e != nil && (e.At.Offset < within.Start.Offset || !p.log.IsLive(e.At.Offset)); e = cursors[i].Entry() {
-				cursors[i].Advance()
+			c := &cursors[i]
+			if ordered {
+				c.SkipTo(within.Start.Offset)
+			}
+			e := c.Entry()
+			for ; e != nil && (e.At.Offset < within.Start.Offset || !p.log.IsLive(e.At.Offset)); e = c.Entry() {
+				c.Advance()
 			}
 			if e != nil && e.At.Offset < held.Start.Offset {
-				held = e.Span()
+				if held = e.Span(); ordered {
+					held.End = c.RunEnd()
+				}
 			}
 		}
 		for run := range p.log.LiveSpans(segment.Span{Start: within.Start, End: held.Start}) {

@@ -62,6 +62,7 @@ type namespace struct {
 	texts     map[string]*text
 	textsByID btree.Map[streamID, *text]
 	expiring  int
+	textsCost int64
 }
 
 // streamID numbers keys. It is never reused, and a stream keeps it through a rename.

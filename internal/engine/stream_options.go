@@ -183,7 +183,7 @@ func (tx *Tx) Configure(key Key, settings []Setting) error {
 		tx.removeSettled(p)
 		err = errors.Join(err, tx.enforceLimits(p))
 	}
-	if tx.noteDirty(s); options.MaxAge > 0 || len(s.dedup.records) > 0 {
+	if tx.noteDirty(s); options.MaxAge > 0 || s.dedup.records.Len() > 0 {
 		tx.scheduleUpkeep(s, tx.now)
 	}
 	return err

@@ -171,7 +171,7 @@ func (e *textSet) apply(st *state) {
 		ns.expiring++
 	}
 	st.lastStream = max(st.lastStream, t.id)
-	st.footprint += t.cost()
+	st.footprint, ns.textsCost = st.footprint+t.cost(), ns.textsCost+t.cost()
 }
 
 func (st *state) unlistText(ns *namespace, t *text) {
@@ -179,7 +179,7 @@ func (st *state) unlistText(ns *namespace, t *text) {
 		st.textExpiries.Delete(t)
 		ns.expiring--
 	}
-	st.footprint -= t.cost()
+	st.footprint, ns.textsCost = st.footprint-t.cost(), ns.textsCost-t.cost()
 }
 
 type textDeleted struct{ key Key }
@@ -197,4 +197,32 @@ func (e *textDeleted) apply(st *state) {
 	delete(ns.texts, t.name)
 	ns.textsByID.Delete(t.id)
 	st.dropIfEmpty(t.namespace)
+}
+
+// textsFlushed deletes all the strings of a namespace.
+type textsFlushed struct{ namespace string }
+
+func (*textsFlushed) kind() effectKind { return kindTextsFlushed }
+
+func (e *textsFlushed) code(c *coder) {
+	c.String(&e.namespace)
+	c.require(c.state.namespaces[e.namespace] != nil)
+}
+
+func (e *textsFlushed) apply(st *state) {
+	ns, others := st.namespaces[e.namespace], newTextExpiries()
+	if ns.expiring > 0 {
+		st.textExpiries.Scan(func(t *text) bool {
+			if t.namespace == e.namespace {
+				ns.expiring--
+			} else {
+				others.Load(t)
+			}
+			return true
+		})
+		st.textExpiries = others
+	}
+	st.footprint -= ns.textsCost
+	ns.texts, ns.textsByID, ns.textsCost = make(map[string]*text), btree.Map[streamID, *text]{}, 0
+	st.dropIfEmpty(e.namespace)
 }

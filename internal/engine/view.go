@@ -122,7 +122,7 @@ func (s *stream) snapshot() *frozenStream {
 	frozen := &frozenStream{live: s.partitions, stream: stream{
 		id: s.id, key: s.key, options: s.options, expiresAt: s.expiresAt, removed: s.removed,
 		idempotent: s.idempotent.snapshot(), partitions: make([]*partition, len(s.partitions)),
-		dedup: dedup{records: s.dedup.records}, delays: s.delays.snapshot(), flow: s.flow,
+		dedup: dedup{records: s.dedup.records.Snapshot()}, delays: s.delays.snapshot(), flow: s.flow,
 	}}
 	if s.delays != nil {
 		frozen.live = slices.Collect(s.logs)
@@ -131,7 +131,7 @@ func (s *stream) snapshot() *frozenStream {
 		frozen.queueKept = new(s.queue.queueRecord)
 	}
 	if s.list != nil {
-		frozen.list = &listContents{s.list.Snapshot()}
+		frozen.list = &listContents{Deque: s.list.Snapshot()}
 	}
 	for i, p := range s.partitions {
 		frozen.partitions[i] = &partition{

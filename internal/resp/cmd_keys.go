@@ -140,7 +140,8 @@ func scan(c *conn, args arguments) (action, error) {
 		}
 	}
 	return func(tx *engine.Tx) (reply, error) {
-		names, next := tx.Scan(c.namespace, cursor, clampCount(count), wanted)
+		const mostAtOnce = 16 << 10 // COUNT is only a hint
+		names, next := tx.Scan(c.namespace, cursor, int(min(count, mostAtOnce)), wanted)
 		c.rows += len(names)
 		names = c.visibleKeys(tx, names)
 		return func(w *encoder) {

@@ -17,6 +17,14 @@ func (o keyObserver) KeyChanged(_ *engine.Tx, key engine.Key) {
 	}
 }
 
+func (o keyObserver) Flushing(tx *engine.Tx, namespace string) {
+	for key := range o.server.watchers {
+		if key.Namespace == namespace && tx.Exists(key) {
+			o.KeyChanged(tx, key)
+		}
+	}
+}
+
 // interest records which connections care about which keys. The zero value is empty.
 type interest[K comparable] map[K]map[*conn]struct{}
 

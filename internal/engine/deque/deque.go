@@ -1,5 +1,5 @@
-// Package deque is the elements of a list: a ring of pages of strings, which grows
-// and shrinks with them. It imports nothing from this module, and has no lock.
+// Package deque is a long sequence that never has to be copied whole: a ring of pages,
+// which grows and shrinks with it. It imports nothing from this module, and has no lock.
 package deque
 
 import "slices"
@@ -7,52 +7,48 @@ import "slices"
 const pageSize = 32
 
 // Deque is a sequence that changes cheaply at both ends. The zero value is empty.
-type Deque struct {
+type Deque[T any] struct {
 	// ring's length is a power of two, or zero. The first and the last element
 	// never meet in a page from opposite sides, so resizing moves whole pages.
-	ring        []*page
+	ring        []*page[T]
 	head, count int
-	bytes       int64
 	// epoch counts snapshots. A page of an earlier one is shared, and is copied before it changes.
 	epoch uint64
 }
 
-type page struct {
+type page[T any] struct {
 	epoch uint64
-	slots [pageSize]string
+	slots [pageSize]T
 }
 
 // Len is the number of elements.
-func (d *Deque) Len() int { return d.count }
-
-// Bytes is their total size.
-func (d *Deque) Bytes() int64 { return d.bytes }
+func (d *Deque[T]) Len() int { return d.count }
 
 // find says where the ith element is. The index may be negative.
-func (d *Deque) find(i int) (page, slot uint) {
+func (d *Deque[T]) find(i int) (page, slot uint) {
 	at := uint(d.head+i) & uint(len(d.ring)*pageSize-1)
 	return at / pageSize, at % pageSize
 }
 
 // slot is for changing the ith element.
-func (d *Deque) slot(i int) *string {
+func (d *Deque[T]) slot(i int) *T {
 	n, slot := d.find(i)
 	if p := d.ring[n]; p == nil {
-		d.ring[n] = &page{epoch: d.epoch}
+		d.ring[n] = &page[T]{epoch: d.epoch}
 	} else if p.epoch != d.epoch {
-		d.ring[n] = &page{d.epoch, p.slots}
+		d.ring[n] = &page[T]{d.epoch, p.slots}
 	}
 	return &d.ring[n].slots[slot]
 }
 
 // At is the ith element.
-func (d *Deque) At(i int) string {
+func (d *Deque[T]) At(i int) T {
 	n, slot := d.find(i)
 	return d.ring[n].slots[slot]
 }
 
 // Snapshot is a copy to read, which later changes to d do not reach.
-func (d *Deque) Snapshot() Deque {
+func (d *Deque[T]) Snapshot() Deque[T] {
 	snapshot := *d
 	snapshot.ring = slices.Clone(d.ring)
 	d.epoch++
@@ -60,8 +56,8 @@ func (d *Deque) Snapshot() Deque {
 }
 
 // Slice is a copy of the elements [from, to).
-func (d *Deque) Slice(from, to int) []string {
-	elements := make([]string, to-from)
+func (d *Deque[T]) Slice(from, to int) []T {
+	elements := make([]T, to-from)
 	for i := range elements {
 		elements[i] = d.At(from + i)
 	}
@@ -70,10 +66,13 @@ func (d *Deque) Slice(from, to int) []string {
 
 // Splice replaces count elements, from an index on. It moves whichever of the two
 // remaining parts is shorter.
-func (d *Deque) Splice(index, count int, with []string) {
-	for i := range count {
-		d.bytes -= int64(len(d.At(index + i)))
-		*d.slot(index + i) = ""
+func (d *Deque[T]) Splice(index, count int, with []T) {
+	for i, end := index, index+count; i < end; i++ {
+		if n, slot := d.find(i); slot == 0 && end-i >= pageSize {
+			d.ring[n], i = nil, i+pageSize-1
+		} else {
+			*d.slot(i) = *new(T)
+		}
 	}
 	growth, after := len(with)-count, d.count-index-count
 	if d.count+growth > (len(d.ring)-1)*pageSize {
@@ -88,13 +87,12 @@ func (d *Deque) Splice(index, count int, with []string) {
 	d.count += growth
 	for i, element := range with {
 		*d.slot(index + i) = element
-		d.bytes += int64(len(element))
 	}
 	d.shrink()
 }
 
 // move shifts count elements by a distance, and empties the slots that they leave.
-func (d *Deque) move(from, count, by int) {
+func (d *Deque[T]) move(from, count, by int) {
 	if by == 0 {
 		return
 	}
@@ -104,12 +102,12 @@ func (d *Deque) move(from, count, by int) {
 			i = from + count - 1 - n
 		}
 		source := d.slot(i)
-		*d.slot(i + by), *source = *source, ""
+		*d.slot(i + by), *source = *source, *new(T)
 	}
 }
 
 // Delete removes the elements at some indexes, which must rise.
-func (d *Deque) Delete(indexes []int) {
+func (d *Deque[T]) Delete(indexes []int) {
 	if len(indexes) == 0 {
 		return
 	}
@@ -128,19 +126,19 @@ func (d *Deque) Delete(indexes []int) {
 
 const minRing = 2
 
-func (d *Deque) shrink() {
+func (d *Deque[T]) shrink() {
 	if len(d.ring) > minRing && d.count < (len(d.ring)/4-1)*pageSize {
 		d.resize(2 * d.count)
 	}
 }
 
 // resize makes room for at least that many elements.
-func (d *Deque) resize(least int) {
+func (d *Deque[T]) resize(least int) {
 	size := minRing
 	for (size-1)*pageSize < least {
 		size *= 2
 	}
-	ring, head := make([]*page, size), 0
+	ring, head := make([]*page[T], size), 0
 	if d.count > 0 {
 		first, slot := d.find(0)
 		head = int(slot)

@@ -10,9 +10,9 @@ import (
 
 func TestFollowsSlice(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	var d Deque
+	var d Deque[string]
 	var want, wantFrozen []string
-	var frozen Deque
+	var frozen Deque[string]
 	for step := range 20_000 {
 		if random.IntN(50) == 0 {
 			if !slices.Equal(frozen.Slice(0, frozen.Len()), wantFrozen) {
@@ -31,6 +31,9 @@ func TestFollowsSlice(t *testing.T) {
 		}
 		index := []int{0, len(want), random.IntN(len(want) + 1)}[random.IntN(3)]
 		count, with := min(random.IntN(4), len(want)-index), make([]string, random.IntN(5))
+		if random.IntN(200) == 0 {
+			count = random.IntN(len(want) - index + 1)
+		}
 		for i := range with {
 			with[i] = strconv.Itoa(step + i)
 		}
@@ -44,7 +47,7 @@ func TestFollowsSlice(t *testing.T) {
 				held += int64(len(strings.Join(p.slots[:], "")))
 			}
 		}
-		if got := d.Slice(0, d.Len()); !slices.Equal(got, want) || d.Bytes() != size || held != size || len(d.ring) > 4*(len(want)/pageSize+2) {
+		if got := d.Slice(0, d.Len()); !slices.Equal(got, want) || held != size || len(d.ring) > 4*(len(want)/pageSize+2) {
 			t.Fatalf("step %d: %d pages hold %d bytes and %q, and should hold %q", step, len(d.ring), held, got, want)
 		}
 	}

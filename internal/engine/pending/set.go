@@ -271,6 +271,24 @@ func (c *Cursor) Advance() {
 	}
 }
 
+// SkipTo passes the pages that lie wholly before an offset. Offsets must rise with IDs.
+func (c *Cursor) SkipTo(offset message.Offset) {
+	before := func(i int) bool { return c.pages[i].buf[len(c.pages[i].buf)-1].At.Offset < offset }
+	if len(c.pages) > 0 && before(0) {
+		c.pages, c.index = c.pages[sort.Search(len(c.pages), func(i int) bool { return !before(i) }):], 0
+	}
+}
+
+// RunEnd is the end of some neighbouring messages, from the current one on, that all have
+// entries. Offsets must rise with IDs.
+func (c Cursor) RunEnd() segment.Mark {
+	entries := c.pages[0].entries()[c.index:]
+	if last := &entries[len(entries)-1]; int(last.At.Offset-entries[0].At.Offset) == len(entries)-1 {
+		return last.Span().End
+	}
+	return entries[0].Span().End
+}
+
 // From yields the entries from an ID on, to read.
 func (s *Set) From(id message.ID) iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) {
