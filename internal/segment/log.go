@@ -75,7 +75,9 @@ func (l *Log) IndexFootprint() int64 {
 // more once that would bring it past blockSize.
 func (l *Log) blockFor(size, blockSize int) *Block {
 	n := len(l.hot)
-	if n == 0 || l.sealed || l.hot[n-1].endOffset() != l.span.End.Offset {
+	if size > blockSize/2 {
+		l.addHot(Amount{}) // appending it to nothing spares clearing room for it
+	} else if n == 0 || l.sealed || l.hot[n-1].endOffset() != l.span.End.Offset {
 		l.addHot(l.usual)
 	} else if full := &l.hot[n-1]; full.size()+size > blockSize {
 		// A busy partition will fill the next block too: spare it the regrowing.

@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/sluice/sluice/internal/batch"
@@ -72,7 +73,7 @@ func (l *Log) AppendBatch(first message.ID, time message.Millis, packed batch.Ba
 	count := packed.Count()
 	b := l.blockFor(len(packed)+count*entrySize, blockSize)
 	before, from, start := b.footprint(), b.Len(), len(b.payloads)
-	b.payloads = append(b.payloads, packed...)
+	b.payloads, b.entries = append(b.payloads, packed...), slices.Grow(b.entries, count)
 	share, extra, end := len(packed)/count, len(packed)%count, start
 	for i := range count {
 		if end += share; i < extra {
