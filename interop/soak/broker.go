@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
+	"time"
 
 	"github.com/sluice/sluice/interop/peers"
 )
@@ -26,8 +28,13 @@ type broker struct {
 	peakMiB float64
 }
 
+// untouchedMiB allows for what Go maps and does not use, which the kernel's limit counts.
+const untouchedMiB = 64
+
 // launcher has the kernel cap the broker's memory from its first instruction, so recovery is capped too.
+// As an operator would, it tells the garbage collector of the cap.
 const launcher = `#!/bin/sh
+export GOMEMLIMIT=%dMiB
 ulimit -d %d && exec "${0%%/*}/sluice" "$@" 2>>"${0%%/*}/sluice.log"
 `
 
@@ -45,7 +52,7 @@ func startBroker(ctx context.Context, dir string, d disk, o options) (*broker, e
 		return nil, err
 	}
 	script := filepath.Join(dir, "capped")
-	if err := os.WriteFile(script, fmt.Appendf(nil, launcher, o.memoryCap<<10), 0o700); err != nil {
+	if err := os.WriteFile(script, fmt.Appendf(nil, launcher, o.memoryCap/2, (o.memoryCap+untouchedMiB)<<10), 0o700); err != nil {
 		return nil, err
 	}
 	if err := os.Setenv(peers.BinaryVariable, script); err != nil {
@@ -65,6 +72,14 @@ func (b *broker) crash(ctx context.Context) error {
 	b.Kill()
 	b.kills++
 	return b.Restart(ctx)
+}
+
+// dump ends a broker that still runs, and leaves its goroutines in its log.
+func (b *broker) dump() {
+	if _, err := b.residentMiB(); err == nil && syscall.Kill(b.Pid(), syscall.SIGQUIT) == nil {
+		// SIGTERM could overtake the dump, so Stop is no way to wait for it.
+		time.Sleep(time.Second)
+	}
 }
 
 // residentMiB fails if the broker has exited, or has been over the cap at any moment of this life.

@@ -48,12 +48,21 @@ type network struct {
 }
 
 // abandons decides, about once in so many calls, that a consumer walks away from what it holds.
+// The first always does, so that the shortest run has one.
 func (n *network) abandons(oneIn int) bool {
-	if n.calm.Load() || rand.IntN(oneIn) > 0 {
+	if n.calm.Load() || n.counts[abandon].Load() > 0 && rand.IntN(oneIn) > 0 {
 		return false
 	}
 	n.counts[abandon].Add(1)
 	return true
+}
+
+// rarer chooses between two mishaps, so that the shortest run has both.
+func (n *network) rarer(a, b mishap) mishap {
+	if n.counts[b].Load() < n.counts[a].Load() {
+		return b
+	}
+	return a
 }
 
 func (n *network) dial(ctx context.Context, _, addr string) (net.Conn, error) {

@@ -42,7 +42,7 @@ func (r *run) cycles(ctx context.Context) error {
 	for turn := 0; ; turn++ {
 		// There is always a rest, so that there are steady samples however long a turn takes.
 		begin := max(time.Duration(turn)*r.cycle, r.now()+r.cycle/8)
-		if begin >= r.duration {
+		if turn > 0 && begin >= r.duration {
 			return drive.Sleep(ctx, r.duration-r.now())
 		}
 		if err := drive.Sleep(ctx, begin-r.now()); err != nil {

@@ -48,12 +48,21 @@ func (d disk) usedMiB() (float64, error) {
 
 // takeTheRest gives every free block to another file. The broker alone stops short of the last ones.
 func (d disk) takeTheRest() error {
+	// Measured once, so as not to take the reserve that the broker frees on finding the disk full.
+	var s syscall.Statfs_t
+	if err := syscall.Statfs(d.mount, &s); err != nil {
+		return err
+	}
 	file, err := os.Create(d.filler())
 	if err != nil {
 		return err
 	}
 	var size int64
 	for chunk := int64(16 * mib); chunk >= 4096; {
+		if size+chunk > int64(s.Bavail)*s.Bsize {
+			chunk /= 2
+			continue
+		}
 		switch err := syscall.Fallocate(int(file.Fd()), 0, size, chunk); {
 		case err == nil:
 			size += chunk

@@ -75,7 +75,7 @@ func (r *run) linger(ctx context.Context, h hog) {
 	if err != nil {
 		return
 	}
-	how := trickle + rand.N[mishap](2)
+	how := r.network.rarer(trickle, stall)
 	r.network.counts[how].Add(1)
 	_ = socket.SetReadBuffer(4096) // with a larger one it is only less of a hog
 	_ = socket.SetWriteDeadline(time.Now().Add(clientTimeout))
@@ -93,5 +93,9 @@ func (r *run) linger(ctx context.Context, h hog) {
 			_, _ = socket.Read(make([]byte, trickleBytes))
 		}
 	})
-	r.network.vanish(socket, reset+rand.N[mishap](2))
+	if ctx.Err() != nil {
+		_ = socket.Close()
+		return
+	}
+	r.network.vanish(socket, r.network.rarer(reset, halfOpen))
 }

@@ -54,8 +54,8 @@ func judgeLevels(samples []sample, duration time.Duration) (err error) {
 	return err
 }
 
-// idleSlack allows for what is started on first use, and for segment files that stay open.
-var idleSlack = map[resource]float64{descriptors: 10, goroutines: 4, budgetUse: 2}
+// idleSlack allows for what is started on first use.
+var idleSlack = map[resource]float64{descriptors: 4, goroutines: 4, budgetUse: 2}
 
 // awaitIdle waits until a broker with no clients is back near its start.
 // It takes a keep-alive probe to find a half-open connection.
@@ -77,6 +77,9 @@ func (r *run) awaitIdle(ctx context.Context) error {
 
 func nearStart(start, end sample) (err error) {
 	for what, slack := range idleSlack {
+		if what == descriptors {
+			slack += float64(end.segments)
+		}
 		if end.values[what] > start.values[what]+slack {
 			err = errors.Join(err, fmt.Errorf("%v went from %.0f to %.0f", what, start.values[what], end.values[what]))
 		}

@@ -26,6 +26,7 @@ type options struct {
 	duration, cycle time.Duration
 	seed            uint64
 	rate            int
+	verbose         bool
 	// In MiB.
 	disk, budget, memoryCap int
 }
@@ -56,7 +57,8 @@ func parseOptions() (o options, err error) {
 	flag.IntVar(&o.rate, "rate", 40, "messages a second from each producer")
 	flag.IntVar(&o.disk, "disk", 256, "the size of the disk, in MiB")
 	flag.IntVar(&o.budget, "budget", 64, "the broker's --memory-budget, in MiB")
-	flag.IntVar(&o.memoryCap, "cap", 320, "the most memory that the broker's process may have, in MiB")
+	flag.IntVar(&o.memoryCap, "cap", 256, "the most memory that the broker's process may have, in MiB")
+	flag.BoolVar(&o.verbose, "v", false, "also count the errors that clients got")
 	flag.Parse()
 	if o.duration < time.Second || o.cycle < 0 || min(o.rate, o.disk, o.budget, o.memoryCap) <= 0 || flag.NArg() > 0 {
 		return o, errors.New("-duration takes at least 1s, the other flags positive values, and there are no other arguments")

@@ -42,7 +42,7 @@ func (r *run) redisOutcome(err error) history.Outcome {
 	if _, replied := errors.AsType[redis.Error](err); !replied {
 		return history.Unknown
 	}
-	if strings.Contains(err.Error(), "OOM") {
+	if strings.Contains(err.Error(), "OOM the memory budget is used up") {
 		r.refusedForMemory.Add(1)
 	} else if strings.Contains(err.Error(), "MISCONF") {
 		r.refusedForDisk.Add(1)

@@ -59,6 +59,9 @@ func (r *run) printSummary(logFile string) {
 		fmt.Printf(", the clients %d MiB", own.Maxrss>>10)
 	}
 	fmt.Printf(".\nThe broker's warnings and errors:\n%v", complaints(logFile))
+	if r.verbose {
+		fmt.Printf("The clients' errors:\n%v", &r.errors)
+	}
 }
 
 var complaint = regexp.MustCompile(`level=(WARN|ERROR) msg=("[^"]*"|\S+)|(panic|fatal error): .*`)

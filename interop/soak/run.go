@@ -80,10 +80,14 @@ func soak(ctx context.Context, o options) (err error) {
 	defer r.broker.Kill()
 
 	fmt.Printf("Soaking for %v with seed %d: a disk of %d MiB, a budget of %d MiB and a cap of %d MiB, in %s\n", o.duration, o.seed, o.disk, o.budget, o.memoryCap, dir)
-	err = r.soak(ctx)
+	if err = r.soak(ctx); err == nil {
+		err = r.broker.Stop()
+	}
 	r.printSummary(filepath.Join(dir, "sluice.log"))
 	if err == nil {
 		fmt.Println("PASS")
+	} else {
+		r.broker.dump()
 	}
 	return err
 }
@@ -99,8 +103,13 @@ func (r *run) soak(ctx context.Context) (err error) {
 	if err := r.startClients(producers, consumers, hogs); err != nil {
 		return err
 	}
+	calmDown := func(ctx context.Context) error {
+		err := drive.Sleep(ctx, r.duration-r.now())
+		r.network.calm.Store(true)
+		return errors.Join(err, hogs.Stop(), drive.Sleep(ctx, slowSpell))
+	}
 	var tasks sync.WaitGroup
-	for _, task := range []func(context.Context) error{r.kill, r.cycles, r.watch} {
+	for _, task := range []func(context.Context) error{r.kill, r.cycles, r.watch, calmDown} {
 		tasks.Go(func() {
 			if err := task(ctx); err != nil {
 				abort(fmt.Errorf("at %v: %w", r.now().Round(time.Millisecond), err))
@@ -112,10 +121,9 @@ func (r *run) soak(ctx context.Context) (err error) {
 	}
 
 	// A reader learns what it missed from the next message, so each must get some once nothing more goes wrong.
-	r.network.calm.Store(true)
-	err = errors.Join(hogs.Stop(), drive.Sleep(ctx, slowSpell), r.awaitProgress(ctx), producers.Stop())
+	err = errors.Join(r.awaitProgress(ctx), producers.Stop())
 	err = errors.Join(err, r.await(ctx, "the last messages", r.allConsumed), consumers.Stop())
-	return errors.Join(err, r.audit(ctx), r.exercised(), judgeLevels(r.samples, r.duration), r.awaitIdle(ctx), r.broker.Stop())
+	return errors.Join(err, r.audit(ctx), r.exercised(), judgeLevels(r.samples, r.duration), r.awaitIdle(ctx))
 }
 
 func (r *run) setUp(ctx context.Context) (err error) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -50,6 +51,8 @@ type sample struct {
 	life   int
 	phase  phase
 	values [resources]float64
+	// segments counts the files of messages, each of which may be kept open.
+	segments int
 }
 
 // scraper keeps no connection open, which would count as the broker's.
@@ -68,6 +71,8 @@ func (r *run) measure() (s sample, err error) {
 		return s, fmt.Errorf("scraping the metrics: %w", unscraped)
 	}
 	open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", b.Pid()))
+	segments, _ := filepath.Glob(filepath.Join(r.disk.data(), "*.segment")) // fails only on a bad pattern
+	s.segments = len(segments)
 	var errs [4]error
 	s.values[descriptors] = float64(len(open))
 	s.values[goroutines], errs[0] = metric(metrics, "go_goroutines")
