@@ -83,6 +83,13 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	if err := servers.PrepareDataDir(o.dir); err != nil {
 		return fmt.Errorf("-dir: %w", err)
 	}
+	if o.addr == "" {
+		var unpin func() error
+		if unpin, err = servers.PinSluice(ctx, o.dir); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, unpin()) }()
+	}
 
 	report.Print(r.preamble(cases))
 	var results []suite.Result

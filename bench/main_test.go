@@ -4,6 +4,8 @@ import (
 	"io"
 	"strings"
 	"testing"
+
+	"github.com/sluice/sluice/bench/internal/servers"
 )
 
 // With -list nothing is started or dialled, even if a check lets the flags through.
@@ -39,5 +41,31 @@ func TestChosenCasesKeepTheirOrder(t *testing.T) {
 	lines := strings.Split(strings.TrimSpace(out.String()), "\n")
 	if len(lines) != 2 || !strings.HasPrefix(lines[0], "1x1 ") || !strings.HasPrefix(lines[1], "work ") {
 		t.Fatalf("listed %q", lines)
+	}
+}
+
+func TestOnlyWhatTargetsNeedRunsUnlessAsked(t *testing.T) {
+	for flags, want := range map[string]string{
+		"-cases 1x1":                        "1x1: sluice redis-sync valkey-sync",
+		"-cases 8x64":                       "8x64: sluice redis-sync valkey-sync redis-default",
+		"-cases 1x1 -all":                   "1x1: sluice redis-sync valkey-sync nats-sync redis-default nats-default",
+		"-cases 1x1 -servers nats-sync":     "1x1: nats-sync",
+		"-cases amqp-work*":                 "amqp-work: sluice rabbitmq-quorum",
+		"-cases amqp-1x1":                   "amqp-1x1: sluice rabbitmq-quorum rabbitmq-classic",
+		"-cases back* -all -servers sluice": "backlog: sluice",
+		"-cases backlog-10x":                "backlog-10x: sluice",
+	} {
+		o, err := parseOptions(strings.Fields(flags), io.Discard)
+		if err != nil {
+			t.Fatal(err)
+		}
+		cases, err := o.choose(allCases(rig{options: o, servers: servers.All()}))
+		var got string
+		for i, c := range cases {
+			got += c.Name + ": " + strings.Join(entrantNames(cases[i:i+1]), " ")
+		}
+		if err != nil || got != want {
+			t.Errorf("%s: got %q and %v, want %q", flags, got, err, want)
+		}
 	}
 }

@@ -96,3 +96,56 @@ func TestOnlyAnEarlyMessageFails(t *testing.T) {
 	}
 	requireError(t, deliverAtOnce(t, time.Hour, "DELAY 3600000ms FIELDS body"), "early")
 }
+
+func TestOnlyAStaleValueFails(t *testing.T) {
+	run := func(overwrites bool) error {
+		values := map[string]string{}
+		producers, err := serve(t, func(command []string) string {
+			old, exists := values[command[1]]
+			if command[0] == "GET" {
+				return string(appendBulk(nil, old))
+			}
+			if overwrites || !exists {
+				values[command[1]] = command[2]
+			}
+			return "+OK\r\n"
+		}).Strings(load.Shape{Conns: 1, Depth: 4, BodySize: load.BodySize, Streams: 1}, 3)
+		if err == nil {
+			_, err = meter.Run(t.Context(), meter.Window{}, meter.Unknown, producers.WorkersFor(100)...)
+		}
+		return err
+	}
+	if err := run(true); err != nil {
+		t.Fatal(err)
+	}
+	requireError(t, run(false), "other than the last")
+}
+
+func TestCappedStreamMustBeTrimmedAndWhole(t *testing.T) {
+	for info, passes := range map[string]bool{
+		"length 1050 entries-added 5000": true,
+		"length 5000 entries-added 5000": false,
+		"length 999 entries-added 5000":  false,
+		"length 1000 entries-added 4999": false,
+	} {
+		s := serve(t, always(string(AppendCommand(nil, strings.Fields(info)...))))
+		if err := (Capped{s, 1000}).CheckLengths([]int{5000}); (err == nil) != passes {
+			t.Errorf("%s: got %v", info, err)
+		}
+	}
+}
+
+func TestEveryGroupIsChecked(t *testing.T) {
+	const done = "pending 0 entries-read 7 "
+	for info, passes := range map[string]bool{
+		done + done:                       true,
+		done:                              false,
+		done + "pending 1 entries-read 7": false,
+		done + "pending 0 entries-read 6": false,
+	} {
+		s := serve(t, always(string(AppendCommand(nil, strings.Fields(info)...))))
+		if err := s.checkGroups(2, 7, 0); (err == nil) != passes {
+			t.Errorf("%s: got %v", info, err)
+		}
+	}
+}
