@@ -70,7 +70,12 @@ func (r *run) hogs() ([]hog, error) {
 	}, nil
 }
 
+// linger keeps to the turns, and begins a long stay only early in one. What a
+// hog pins would otherwise pass for a leak in the steady samples.
 func (r *run) linger(ctx context.Context, h hog) {
+	if r.phase() == steady {
+		return
+	}
 	socket, err := dialTCP(ctx, h.addr)
 	if err != nil {
 		return
@@ -82,7 +87,7 @@ func (r *run) linger(ctx context.Context, h hog) {
 	_, _ = socket.Write(h.request) // the broker may push back, or be killed
 
 	stay := rand.N(2 * slowSpell)
-	if rand.IntN(30) == 0 {
+	if r.phase() == fillingMemory && rand.IntN(15) == 0 {
 		stay = rand.N(longestLinger)
 	}
 	lingering, cancel := context.WithTimeout(ctx, stay)

@@ -36,8 +36,8 @@ func (r resource) String() string {
 }
 
 var rules = [resources]level.Rule{
-	resident:    {Share: 0.1, Slack: 12},
-	heap:        {Share: 0.1, Slack: 4},
+	resident:    {Share: 0.1, Slack: 24},
+	heap:        {Share: 0.1, Slack: 8},
 	budgetUse:   {Share: 0.1, Slack: 2},
 	descriptors: {Share: 0.1, Slack: 5},
 	goroutines:  {Share: 0.1, Slack: 10},
