@@ -22,7 +22,7 @@ func (s *storage) checkpointAt(ctx context.Context, v *view) error {
 	s.lastTry = time.Now()
 	flushed, size, err := s.publish(ctx, v)
 	if err == nil {
-		s.published, s.moreToFree = v.checkpoint, flushed.MoreToFree
+		s.published, s.moreToFree, s.storedSize = v.checkpoint, flushed.MoreToFree, v.estimate
 		e.journal.Release(v.position)
 		// Free space has to be measured before the hot blocks stop counting against it.
 		s.reserve.probe()

@@ -74,6 +74,7 @@ const (
 	kindBindingSwitched
 	kindUserSet
 	kindTextsFlushed
+	kindListCopied
 )
 
 func newEffect(kind effectKind) effect {
@@ -190,6 +191,8 @@ func newEffect(kind effectKind) effect {
 		return new(userSet)
 	case kindTextsFlushed:
 		return new(textsFlushed)
+	case kindListCopied:
+		return new(listCopied)
 	}
 	return nil
 }

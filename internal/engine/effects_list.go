@@ -59,7 +59,26 @@ func (e *listSpliced) apply(st *state) {
 		l.bytes += int64(len(element))
 	}
 	l.Splice(e.index, e.count, e.with)
-	st.charge(e.stream, listCost(l.amount().Minus(before)))
+	st.chargeList(e.stream, before)
+}
+
+// listCopied inserts an element that a list has already, so that moving a large one takes no disk.
+type listCopied struct {
+	source, target *stream
+	from, to       int
+}
+
+func (*listCopied) kind() effectKind { return kindListCopied }
+
+func (e *listCopied) code(c *coder) {
+	sourceLength, targetLength := c.list(&e.source), c.list(&e.target)
+	number(c, &e.from)
+	number(c, &e.to)
+	c.require(e.from >= 0 && e.from < sourceLength && e.to >= 0 && e.to <= targetLength)
+}
+
+func (e *listCopied) apply(st *state) {
+	(&listSpliced{stream: e.target, index: e.to, with: []string{e.source.list.At(e.from)}}).apply(st)
 }
 
 // listThinned removes the elements at some rising indexes.
@@ -86,5 +105,12 @@ func (e *listThinned) apply(st *state) {
 		l.bytes -= int64(len(l.At(i)))
 	}
 	l.Delete(e.indexes)
-	st.charge(e.stream, listCost(l.amount().Minus(before)))
+	st.chargeList(e.stream, before)
+}
+
+// chargeList brings the accounts up to date after a list has changed.
+func (st *state) chargeList(s *stream, before amount) {
+	growth := s.list.amount().Minus(before)
+	st.charge(s, listCost(growth))
+	st.verbatim += growth.Bytes
 }

@@ -162,6 +162,8 @@ func (tx *Tx) Rename(from, to Key) error {
 		if err := tx.checkPartitionNames(to, len(s.partitions)); err != nil {
 			return err
 		}
+	} else if err := tx.needDiskToRewrite(t); err != nil {
+		return err
 	}
 	if growth := int64(len(to.Name) - len(from.Name)); growth > 0 {
 		if err := tx.needMemory(shareConsumers, growth); err != nil {

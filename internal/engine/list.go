@@ -82,7 +82,11 @@ func (tx *Tx) Push(key Key, end End, elements []string, create bool) (Pushed, er
 			return Pushed{}, err
 		}
 	}
-	tx.push(s, end, elements)
+	if end == Left && tx.mode != rehearsing {
+		slices.Reverse(elements)
+	}
+	tx.splice(s, end.index(s.list.Len(), 0), 0, elements)
+	tx.afterPush(s, end)
 	return Pushed{Length: s.list.Len()}, nil
 }
 
@@ -104,11 +108,7 @@ func (tx *Tx) admitElements(s *stream, r roomRequest, elements []string) (drop b
 	return tx.needRoom(s, r)
 }
 
-func (tx *Tx) push(s *stream, end End, elements []string) {
-	if end == Left && tx.mode != rehearsing {
-		slices.Reverse(elements)
-	}
-	tx.splice(s, end.index(s.list.Len(), 0), 0, elements)
+func (tx *Tx) afterPush(s *stream, end End) {
 	tx.shedList(s, end.opposite())
 	tx.signalKey(s.key)
 }
@@ -197,8 +197,12 @@ func (tx *Tx) Move(from Key, fromEnd End, to Key, toEnd End) (element string, mo
 			return "", false, err
 		}
 	}
+	tx.changeList(target, &listCopied{source, target, index, toEnd.index(target.list.Len(), 0)})
+	if target == source && toEnd == Left {
+		index++
+	}
 	tx.splice(source, index, 1, nil)
-	tx.push(target, toEnd, []string{element})
+	tx.afterPush(target, toEnd)
 	tx.deleteIfEmpty(source)
 	return element, true, nil
 }

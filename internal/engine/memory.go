@@ -15,6 +15,7 @@ const (
 	consumerCost   = 256
 	pendingCost    = 128
 	idempotentCost = 160
+	textCost       = 192
 )
 
 // share is how many sixteenths of the budget a use may fill. What drains the

@@ -16,41 +16,56 @@ const reserveName = "reserve"
 // given up when the disk fills, so that acknowledgements and checkpoints go on,
 // and producers are refused until it is back.
 type reserve struct {
-	dir    disk.Dir
-	size   int64
+	dir disk.Dir
+	// least is its size, apart from room for a checkpoint.
+	least  int64
 	logger *slog.Logger
-	// spare is how much producers may still write.
-	spare atomic.Int64
+	// checkpoint is about the size of the next one, which has to fit beside the last.
+	checkpoint atomic.Int64
+	// spare is how much producers may still write, were a checkpoint the size of allowedFor.
+	spare, allowedFor atomic.Int64
 
 	mu     sync.Mutex
-	held   bool
+	held   int64
 	probed bool
 }
 
-// probe looks at the disk, and takes or gives up the reserve.
+// allows reports whether producers may write size more bytes.
+func (r *reserve) allows(size, checkpoint int64) bool {
+	// What a checkpoint gains is in the journal, the reserve and the margin as well.
+	return size+3*max(0, checkpoint-r.allowedFor.Load()) <= r.spare.Load()
+}
+
+// probe looks at the disk, and takes, resizes or gives up the reserve.
 func (r *reserve) probe() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.probed {
-		r.held = r.exists()
+		r.held = r.found()
+	}
+	checkpoint, step := r.checkpoint.Load(), r.least/8
+	want := r.least + checkpoint/step*step
+	if r.held > want+want/2 {
+		r.remove()
 	}
 	space, err := r.dir.Space()
 	if err != nil {
 		r.logger.Warn("cannot measure free disk space", "error", err)
 		return
 	}
-	// The journal may still grow by about the reserve's size, so that stays free too.
-	margin := r.size
-	if !r.held && space.Free >= r.size+margin && r.take() {
-		space.Free -= r.size
+	// The journal and a checkpoint may still take about the reserve's size, so that stays free too.
+	margin := want
+	if more := want - r.held; more > 0 && space.Free >= more+margin && r.growTo(want) {
+		space.Free -= more
 	}
-	if r.held && space.Free < margin/4 {
+	if r.held > 0 && space.Free < r.least/4+checkpoint {
 		r.remove()
 	}
 	spare := int64(0)
-	if r.held {
+	if r.held >= want {
 		spare = max(0, space.Free-margin)
 	}
+	r.allowedFor.Store(checkpoint)
 	r.setSpare(spare)
 	r.probed = true
 }
@@ -72,29 +87,37 @@ func (r *reserve) release() {
 	r.setSpare(0)
 }
 
-func (r *reserve) exists() bool {
+// found is the size of the file that an earlier run left, or 0.
+func (r *reserve) found() int64 {
 	file, err := r.dir.Open(reserveName)
 	if err != nil {
-		return false
+		return 0
 	}
 	size, err := file.Size()
-	return errors.Join(err, file.Close()) == nil && size == r.size
+	if errors.Join(err, file.Close()) != nil {
+		return 0
+	}
+	return size
 }
 
-func (r *reserve) take() bool {
-	file, err := r.dir.Create(reserveName)
-	if err == nil {
-		err = errors.Join(file.Allocate(r.size), file.Close())
+func (r *reserve) growTo(size int64) bool {
+	open := r.dir.Open
+	if r.held == 0 {
+		open = r.dir.Create
 	}
-	if r.held = err == nil; !r.held {
+	file, err := open(reserveName)
+	if err == nil {
+		err = errors.Join(file.Allocate(size), file.Close())
+	}
+	if r.held = size; err != nil {
 		r.logger.Warn("cannot reserve disk space", "error", err)
 		r.remove()
 	}
-	return r.held
+	return err == nil
 }
 
 func (r *reserve) remove() {
-	r.held = false
+	r.held = 0
 	if err := r.dir.Remove(reserveName); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		r.logger.Warn("cannot release the disk reserve", "error", err)
 	}

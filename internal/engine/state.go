@@ -47,6 +47,8 @@ type state struct {
 
 	// footprint is what the state costs in the budget, apart from hot.
 	footprint int64
+	// verbatim is the part of it that is the bytes of lists and strings, which each checkpoint has whole.
+	verbatim int64
 	// hot is the memory of messages that are not in a segment yet.
 	hot int64
 	// freed estimates what removals have left dead in segments since the last
@@ -62,7 +64,8 @@ type namespace struct {
 	texts     map[string]*text
 	textsByID btree.Map[streamID, *text]
 	expiring  int
-	textsCost int64
+	// textsSize adds up the names and values of its strings.
+	textsSize int64
 }
 
 // streamID numbers keys. It is never reused, and a stream keeps it through a rename.
@@ -207,6 +210,9 @@ func (st *state) charge(s *stream, size int64) {
 	s.footprint += size
 	st.footprint += size
 }
+
+// checkpointSize is an estimate. All but lists and strings take far less there than in memory.
+func (st *state) checkpointSize() int64 { return st.verbatim + (st.footprint-st.verbatim)/4 }
 
 // chargeLog brings the accounts up to date after a log has changed.
 func (st *state) chargeLog(p *partition) {

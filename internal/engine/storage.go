@@ -46,6 +46,8 @@ type storage struct {
 	// Only the goroutine that checkpoints uses these.
 	published  checkpoint
 	moreToFree bool
+	// storedSize is the estimate of its size that the published checkpoint had.
+	storedSize int64
 	lastTry    time.Time
 }
 
@@ -62,7 +64,7 @@ func (e *Engine) recover(dir disk.Dir) error {
 	}
 	unit := cmp.Or(e.options.Tuning.CheckpointEvery, max(minUnit, min(maxUnit, space.Total/64, e.memory.limit/32)))
 	s := &storage{engine: e, dir: dir, unit: unit, every: unit, due: make(chan struct{}, 1), backups: make(chan chan<- pinResult), lastTry: time.Now()}
-	s.reserve = reserve{dir: dir, size: (throttleAt + 1) * unit, logger: e.options.Logger}
+	s.reserve = reserve{dir: dir, least: (throttleAt + 1) * unit, logger: e.options.Logger}
 	found, err := readCheckpoint(dir, &s.published, &e.state)
 	if err != nil {
 		return err
@@ -79,6 +81,7 @@ func (e *Engine) recover(dir disk.Dir) error {
 	if err != nil {
 		return err
 	}
+	s.storedSize = e.state.checkpointSize()
 	if !found && (e.store.Files() > 0 || replica != nil) {
 		return errNoCheckpoint(dir)
 	}
@@ -98,6 +101,7 @@ func (e *Engine) recover(dir disk.Dir) error {
 	// Hot blocks and the cache are bounded by these sizes, so they are charged once.
 	e.memory.used.Add(throttleAt*unit + cacheSize)
 	e.storage, s.moreToFree = s, len(s.published.manifest) > 0
+	s.reserve.checkpoint.Store(e.state.checkpointSize())
 	s.removeSpools()
 	s.tidy()
 	return nil
@@ -134,6 +138,7 @@ func (s *storage) behind() int64 {
 }
 
 func (s *storage) noteGrowth() {
+	s.reserve.checkpoint.Store(s.engine.state.checkpointSize())
 	if s.behind() >= s.every {
 		s.wake()
 	}
@@ -148,14 +153,15 @@ func (s *storage) wake() {
 
 // full reports whether size more bytes of messages would eat into the reserve.
 func (s *storage) full(size int64) bool {
-	return s.engine.state.hot+size > s.reserve.spare.Load()
+	st := &s.engine.state
+	return !s.reserve.allows(st.hot+size, st.checkpointSize())
 }
 
 // overrun reports that even consumers have to wait for a checkpoint, before
 // their records take the space that it needs. It needs the engine's lock.
 func (s *storage) overrun() bool {
 	tail := s.engine.journal.Written() - s.covered
-	return tail >= s.every && s.checkpointErr == nil && (tail >= (throttleAt+1)*s.every || s.full(1))
+	return tail >= s.unit && s.checkpointErr == nil && (tail >= (throttleAt+1)*s.every || s.full(1))
 }
 
 // needDisk refuses or delays producers, so that the rest can go on.
@@ -205,11 +211,13 @@ func (s *storage) wanted() bool {
 	e := s.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	since, toFree := time.Since(s.lastTry), e.state.freed > 0 || s.moreToFree
+	since, toFree := time.Since(s.lastTry), e.state.freed > 0 || s.moreToFree || s.storedSize-e.state.checkpointSize() >= s.unit/4
 	switch {
 	case e.stopped() != nil:
 		return false
 	case s.behind() >= s.every || s.checkpointErr != nil:
+		return true
+	case s.overrun():
 		return true
 	case s.full(s.unit):
 		return since >= probeEvery && (toFree || e.state.hot > 0 || s.behind() >= s.unit/4)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -143,6 +144,48 @@ func TestFullDiskRefusesProducersWhileConsumersDrain(t *testing.T) {
 		time.Sleep(time.Minute)
 		b.fill("s", accepted/2)
 	})
+}
+
+func TestFullDiskStillDrainsALargeList(t *testing.T) {
+	for _, filledByOthers := range []bool{false, true} {
+		simulated(t, func(t *testing.T, d *disktest.Disk) {
+			d.SetCapacity(4 << 20)
+			b := start(t, d, tiny())
+			push := func(tx *Tx) error {
+				return errorOf(tx.Push(named("l"), Right, []string{strings.Repeat("x", 4000)}, true))
+			}
+			fill := func(most int) (accepted int) {
+				for ; accepted < most; accepted++ {
+					if err := b.try(push); err != nil {
+						wantError(t, err, ErrDiskFull)
+						break
+					}
+				}
+				return accepted
+			}
+			accepted := 0
+			if filledByOthers {
+				accepted = fill(100)
+				time.Sleep(time.Second)
+				d.SetCapacity(d.Used())
+				time.Sleep(time.Second)
+			} else {
+				accepted = fill(NoLimit)
+			}
+			patience, cancel := context.WithTimeout(t.Context(), time.Hour)
+			defer cancel()
+			// Going round the list writes far more than the disk holds, unless checkpoints go on.
+			for range 2000 {
+				must(t, b.Commit(patience, func(tx *Tx) error {
+					_, _, err := tx.Move(named("l"), Left, named("l"), Right)
+					return err
+				}))
+			}
+			wantEqual(t, len(ask(b, func(tx *Tx) ([]string, error) { return tx.Pop(named("l"), Left, NoLimit, nil) })), accepted)
+			time.Sleep(time.Minute)
+			wantEqual(t, fill(accepted/4), accepted/4)
+		})
+	}
 }
 
 func TestFailedJournalWriteIsFinal(t *testing.T) {

@@ -21,7 +21,14 @@ type text struct {
 
 func (t *text) key() Key { return Key{Namespace: t.namespace, Name: t.name} }
 
-func (t *text) cost() int64 { return 192 + int64(len(t.name)+len(t.value)) }
+func (t *text) size() int64 { return int64(len(t.name) + len(t.value)) }
+
+// chargeTexts accounts for strings that come or, in negative numbers, go.
+func (st *state) chargeTexts(ns *namespace, count, size int64) {
+	st.footprint += count*textCost + size
+	st.verbatim += size
+	ns.textsSize += size
+}
 
 func newTextExpiries() *btree.BTreeG[*text] {
 	return btree.NewBTreeGOptions(func(a, b *text) bool {
@@ -78,15 +85,27 @@ func (tx *Tx) SetText(key Key, value Text) error {
 	}
 	// A counter has to go on counting in a broker that is full.
 	if old == nil || len(t.value) > len(old.value)+1 {
-		if err := tx.needStored(t.cost()); err != nil {
-			return err
-		}
+		err = tx.needStored(textCost + t.size())
+	} else {
+		err = tx.needDiskToRewrite(t)
+	}
+	if err != nil {
+		return err
 	}
 	if s != nil {
 		tx.deleteStream(s, RemovedDeleted)
 	}
 	tx.putText(key, t, old)
 	return nil
+}
+
+// needDiskToRewrite is for a string that needs no more memory, but goes through the journal again.
+func (tx *Tx) needDiskToRewrite(t *text) error {
+	const small = 1 << 10
+	if len(t.value) <= small || tx.engine.storage == nil {
+		return nil
+	}
+	return tx.needDisk(t.size())
 }
 
 // putText stores t, which replaces old if that is not nil.
@@ -171,7 +190,7 @@ func (e *textSet) apply(st *state) {
 		ns.expiring++
 	}
 	st.lastStream = max(st.lastStream, t.id)
-	st.footprint, ns.textsCost = st.footprint+t.cost(), ns.textsCost+t.cost()
+	st.chargeTexts(ns, 1, t.size())
 }
 
 func (st *state) unlistText(ns *namespace, t *text) {
@@ -179,7 +198,7 @@ func (st *state) unlistText(ns *namespace, t *text) {
 		st.textExpiries.Delete(t)
 		ns.expiring--
 	}
-	st.footprint, ns.textsCost = st.footprint-t.cost(), ns.textsCost-t.cost()
+	st.chargeTexts(ns, -1, -t.size())
 }
 
 type textDeleted struct{ key Key }
@@ -222,7 +241,7 @@ func (e *textsFlushed) apply(st *state) {
 		})
 		st.textExpiries = others
 	}
-	st.footprint -= ns.textsCost
-	ns.texts, ns.textsByID, ns.textsCost = make(map[string]*text), btree.Map[streamID, *text]{}, 0
+	st.chargeTexts(ns, -int64(len(ns.texts)), -ns.textsSize)
+	ns.texts, ns.textsByID = make(map[string]*text), btree.Map[streamID, *text]{}
 	st.dropIfEmpty(e.namespace)
 }
