@@ -33,7 +33,8 @@ type Buffer struct {
 	// filled is set when a read took all the room, so more may be waiting.
 	filled bool
 	// peak is the most that the buffer has held since Shrink.
-	peak int
+	peak    int
+	stalled int
 }
 
 // New returns a buffer that holds up to limit unparsed bytes.
@@ -64,6 +65,7 @@ func (in *Buffer) Fill(r io.Reader) error {
 	in.buf = in.buf[:len(in.buf)+n]
 	in.filled, in.peak = len(in.buf) == cap(in.buf), max(in.peak, len(in.buf))
 	if n > 0 {
+		in.stalled = 0
 		return nil
 	}
 	return err
@@ -107,9 +109,15 @@ func (in *Buffer) Shrink() bool {
 	if size := max(2*in.peak, 2*held, minSize); size < cap(in.buf) {
 		in.resize(size)
 	}
+	if in.stalled++; held <= freeSize/2 {
+		in.stalled = 0
+	}
 	in.peak, in.filled = 0, false
-	return cap(in.buf) <= max(2*held, minSize)
+	return cap(in.buf) <= min(max(2*held, minSize), freeSize)
 }
+
+// Stalled is for how many calls of Shrink the same input has held some of the budget.
+func (in *Buffer) Stalled() int { return in.stalled }
 
 // Release empties the buffer, and gives back its charge.
 func (in *Buffer) Release() {

@@ -22,6 +22,8 @@ import (
 const (
 	// shrinkEvery is how often a connection gives back buffers that it has grown.
 	shrinkEvery = 2 * time.Second
+	// inputPatience is how long part of a large request may hold memory while no more arrives.
+	inputPatience = time.Minute
 	// A closing connection discards input until there is none for lingerQuiet, but
 	// no longer than lingerMax.
 	lingerQuiet = 50 * time.Millisecond
@@ -29,6 +31,7 @@ const (
 
 	errClosing     = replyError("ERR the connection is closing")
 	errInputMemory = replyError("OOM the server has no memory to spare for a request this large")
+	errInputStall  = replyError("ERR Protocol error: a large request stopped arriving for a minute")
 	errInputSize   = replyError("ERR Protocol error: too much input behind a blocked command")
 )
 
@@ -148,7 +151,9 @@ func (c *conn) converse() error {
 			return err
 		}
 		if !received && hasPassed(c.shrinkAt) {
-			c.shrink()
+			if err := c.shrink(); err != nil {
+				return err
+			}
 		} else if c.shrinkAt.IsZero() {
 			c.shrinkAt = time.Now().Add(shrinkEvery)
 		}
@@ -196,13 +201,17 @@ func (c *conn) receive(deadline time.Time) (bool, error) {
 	return false, nil
 }
 
-func (c *conn) shrink() {
+func (c *conn) shrink() error {
+	if c.in.Stalled() >= int(inputPatience/shrinkEvery) {
+		return errInputStall
+	}
 	c.batch = batch{}
 	c.w.Shrink()
 	c.shrinkAt = time.Time{}
 	if inputDone, outputDone := c.in.Shrink(), c.out.Shrink(); !inputDone || !outputDone {
 		c.shrinkAt = time.Now().Add(shrinkEvery)
 	}
+	return nil
 }
 
 func (c *conn) send(data []byte) {

@@ -214,6 +214,29 @@ func TestBlockedProducerIsNotReadWithoutEnd(t *testing.T) {
 	})
 }
 
+func TestHalfSentRequestGivesItsMemoryBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := setup{}.start(t)
+		large, small, before := s.connect(), s.connect(), s.engine.Memory().Used()
+		request := encode("SET k " + text(1<<20))
+		large.write(request[:len(request)/2])
+		small.write([]byte("*1\r\n$4\r\nPI"))
+		time.Sleep(inputPatience - shrinkEvery)
+		large.write(request[len(request)/2:][:1])
+		time.Sleep(inputPatience - shrinkEvery)
+		if large.hasInput() || s.engine.Memory().Used() == before {
+			t.Fatal("a request that is still arriving was dropped")
+		}
+		time.Sleep(inputPatience)
+		large.expect("error ERR Protocol error: a large request stopped ...", "closed")
+		if used := s.engine.Memory().Used(); used != before {
+			t.Errorf("%d bytes stay charged", used-before)
+		}
+		small.write([]byte("NG\r\n"))
+		small.expect("PONG")
+	})
+}
+
 func TestSubscriberThatFallsBehindIsClosedAndCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := setup{}.start(t)
