@@ -113,6 +113,7 @@ func (s *storage) replay(mustExist bool) (err error) {
 		FileSize:  max(4*disk.BlockSize, s.unit/4/disk.BlockSize*disk.BlockSize),
 		Spares:    4 * throttleAt,
 		MustExist: mustExist,
+		Gather:    true,
 		OnNoSpace: func() {
 			s.reserve.release()
 			s.wake()

@@ -24,8 +24,9 @@ type committer struct {
 	filled heldFile
 	last   Position // the last record with bytes in file, or zero
 
-	buffer []byte // aligned
-	sizes  recentSizes
+	buffer   []byte // aligned
+	sizes    recentSizes
+	gatherer gatherer
 
 	lastWrite   time.Time
 	unwitnessed bool
@@ -63,6 +64,7 @@ func (c *committer) commitUntilStopped() error {
 			return err
 		}
 		c.sizes.add(len(batch))
+		c.gatherer.gather(c.log, len(batch))
 		if idleCheck {
 			if err := c.checkIdle(); err != nil {
 				return err
@@ -121,7 +123,12 @@ func (c *committer) committed(end cursor) {
 	if firstInFile && c.filled.generation != 0 {
 		c.log.files.hold(c.filled)
 	}
-	c.log.advance(end.position - 1)
+	if g := &c.gatherer; g.patience() == 0 {
+		c.log.advance(end.position - 1)
+	} else {
+		g.from = c.log.newest()
+		g.answered = Position(c.log.advance(end.position - 1))
+	}
 }
 
 // frameLast is the last record with bytes in a frame that ends at end.
@@ -185,7 +192,9 @@ func (c *committer) write(payload []byte) error {
 	if _, err := c.file.writer.WriteAt(c.buffer[:size], c.offset); err != nil {
 		return err
 	}
-	c.log.observe(time.Since(began))
+	took := time.Since(began)
+	c.log.observe(took)
+	c.gatherer.noteSync(took)
 	c.offset += int64(size)
 	c.log.written.Add(int64(size - len(payload)))
 	return nil

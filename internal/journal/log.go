@@ -33,7 +33,7 @@ func startLog(files *preparer, found recovered) *fileLog {
 	l.close = sync.OnceValue(l.shutDown)
 	l.written.Store(found.written)
 	l.advance(l.appended)
-	c := &committer{log: l, next: cursor{position: found.next}}
+	c := &committer{log: l, next: cursor{position: found.next}, gatherer: gatherer{enabled: files.stock.opts.Gather}}
 	l.goroutines.Go(c.run)
 	l.goroutines.Go(func() {
 		if err := files.run(l.failed); err != nil {

@@ -16,6 +16,9 @@ type Options struct {
 	Spares int
 	// MustExist makes a directory with no journal file count as damaged.
 	MustExist bool
+	// Gather is for records whose writers often answer a commit with the next one.
+	// On a slow disk, a write then waits briefly for them.
+	Gather bool
 	// OnNoSpace is called, with no lock held, each time the disk has no room
 	// for a new file. That can be before Open returns. It must not wait for a
 	// commit or call Close.

@@ -52,12 +52,12 @@ func (p *progress) Notify(at Position, w Waiter) {
 }
 
 // advance publishes the commit point, then calls the waiters that are due, in
-// the order they came.
-func (p *progress) advance(to Position) {
+// the order they came, and counts them.
+func (p *progress) advance(to Position) int {
 	p.mu.Lock()
 	if p.stopped != nil {
 		p.mu.Unlock()
-		return
+		return 0
 	}
 	p.committed.Store(uint64(to))
 	due, later := p.due[:0], p.waiting[:0]
@@ -77,6 +77,7 @@ func (p *progress) advance(to Position) {
 	}
 	clear(due)
 	p.due = due
+	return len(due)
 }
 
 // fail stops commits and reports whether err is the first reason to. It calls
