@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/engine/pending"
@@ -243,6 +246,14 @@ func (c *coder) breathe() {
 }
 
 func number[T codec.Integer](c *coder, v *T) { codec.Number(&c.Codec, v) }
+
+// sortedKeys allocates nothing for an empty map, which is what most streams have.
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K {
+	if len(m) == 0 {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(m))
+}
 
 // require fails a decoder whose input contradicts the state.
 func (c *coder) require(ok bool) bool {

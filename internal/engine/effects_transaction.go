@@ -101,7 +101,7 @@ func cloneOpen(open map[int64][]segment.Span) map[int64][]segment.Span {
 }
 
 func (c *coder) openWrites(p *partition) {
-	producers := slices.Sorted(maps.Keys(p.open))
+	producers := sortedKeys(p.open)
 	for i := range codec.Slice(&c.Codec, &producers) {
 		number(c, &producers[i])
 		spans := p.open[producers[i]]

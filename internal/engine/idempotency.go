@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -215,7 +213,7 @@ func (c *coder) idempotency(s *stream) {
 	m.code(c)
 	number(c, &m.added)
 	number(c, &m.duplicates)
-	names := slices.Sorted(maps.Keys(m.producers))
+	names := sortedKeys(m.producers)
 	for i := range codec.Slice(&c.Codec, &names) {
 		var order []idempotentRecord
 		if c.String(&names[i]); !c.Decoding() {

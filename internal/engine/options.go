@@ -28,7 +28,7 @@ type option[T any] struct {
 }
 
 // optionTable is the one place where the options of T have names.
-type optionTable[T any] struct {
+type optionTable[T comparable] struct {
 	of       string
 	defaults func() T
 	options  []option[T]
@@ -70,7 +70,8 @@ func (t *optionTable[T]) with(values T, settings []Setting) (T, error) {
 // therefore needs no new format, and a default must never change.
 func (t *optionTable[T]) code(c *coder, values *T) {
 	var changed []Setting
-	if defaults := t.defaults(); !c.Decoding() {
+	if !c.Decoding() && *values != t.defaults() {
+		defaults := t.defaults()
 		for _, o := range t.options {
 			if value := o.get(values); value != o.get(&defaults) {
 				changed = append(changed, Setting{o.name, value})

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"slices"
 
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/message"
@@ -104,7 +103,7 @@ func cloneWriters(writers map[int64]*writer) map[int64]*writer {
 }
 
 func (c *coder) writers(p *partition) {
-	producers := slices.Sorted(maps.Keys(p.writers))
+	producers := sortedKeys(p.writers)
 	for i := range codec.Slice(&c.Codec, &producers) {
 		number(c, &producers[i])
 		w := p.writers[producers[i]]

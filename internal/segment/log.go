@@ -28,7 +28,7 @@ type Log struct {
 	hotFootprint int64
 	// sealed means that a flush has the last hot block, so it must not grow.
 	sealed bool
-	// usual is what a new hot block gets room for: a little more than the last one held.
+	// usual is what a new hot block gets room for: a little more than the last ones held.
 	usual Amount
 	// largestPack is the most that any one of its batches has taken in a file, by estimate.
 	largestPack int64
@@ -82,6 +82,12 @@ func (l *Log) blockFor(size, blockSize int) *Block {
 	} else if full := &l.hot[n-1]; full.size()+size > blockSize {
 		// A busy partition will fill the next block too: spare it the regrowing.
 		l.addHot(Amount{int64(min(full.Len(), blockSize/entrySize)), int64(min(len(full.payloads), blockSize))})
+	} else if len(full.payloads) >= 1<<10 && len(full.payloads)+size > cap(full.payloads) {
+		// Regrowing would copy it, and leave many quiet partitions with much unused room.
+		held := Span{l.hot[0].start, l.span.End}.Amount()
+		if sizeInFile(held) < int64(blockSize)/4 {
+			l.addHot(Amount{held.Messages/2 + 1, max(held.Bytes/2, int64(size))})
+		}
 	}
 	l.sealed = false
 	return &l.hot[len(l.hot)-1]
@@ -204,18 +210,20 @@ func covered(s Span, n int, at func(int) Span) (from, to int) {
 	return from, to
 }
 
-// expect sizes the next hot block after b, unless that was large: a quiet
+// expect sizes the next hot block after some others, unless they were large: a quiet
 // partition must not take much for one message.
-func (l *Log) expect(b *Block) {
+func (l *Log) expect(blocks []Block) {
 	const maxUsual = 8 << 10
-	if l.usual = (Amount{}); b.size() <= maxUsual {
-		l.usual = Amount{int64(b.Len() * 5 / 4), int64(len(b.payloads) * 5 / 4)}
+	last := &blocks[len(blocks)-1]
+	held := Span{blocks[0].start, last.Mark(last.Len())}.Amount()
+	if l.usual = (Amount{}); sizeInFile(held) <= maxUsual {
+		l.usual = Amount{held.Messages * 9 / 8, held.Bytes * 9 / 8}
 	}
 }
 
 func (l *Log) dropHot(from, to int) {
 	if from < to && to == len(l.hot) {
-		l.expect(&l.hot[to-1])
+		l.expect(l.hot[from:to])
 	}
 	for i := from; i < to; i++ {
 		l.hotFootprint -= l.hot[i].footprint()
@@ -255,7 +263,7 @@ func (l *Log) Compact() {
 func (l *Log) Snapshot() Log {
 	snapshot := *l
 	if l.sealed = true; len(l.hot) > 0 {
-		l.expect(&l.hot[len(l.hot)-1])
+		l.expect(l.hot)
 	}
 	snapshot.hot = slices.Clone(l.hot)
 	if l.holes != nil {
