@@ -64,22 +64,25 @@ func (tx *Tx) Append(key Key, payload message.Payload, options *AppendOptions) (
 	if err != nil && (options.NoCreate || err != ErrNoStream) {
 		return result, err
 	}
-	return tx.appendFound(key, s, p, payload, options)
+	err = tx.appendFound(key, s, p, payload, options, &result)
+	return result, err
 }
 
 // appendFound is Append for a stream, which is nil if it is missing, and its partition, which is nil if it is to be picked.
-func (tx *Tx) appendFound(key Key, s *stream, p *partition, payload message.Payload, options *AppendOptions) (result Appended, err error) {
+// It fills in result, since copying that just after writing it stalls the processor.
+func (tx *Tx) appendFound(key Key, s *stream, p *partition, payload message.Payload, options *AppendOptions, result *Appended) error {
 	if err := tx.checkSize(payload); err != nil && !options.internal && !options.routed {
-		return result, err
+		return err
 	}
 	var idempotentID string
 	if options.Producer != "" {
 		idempotentID = options.idempotentID(payload)
 		if id, repeated := tx.repeatOf(s, options.Producer, idempotentID); repeated {
-			return Appended{ID: id, Duplicate: true}, nil
+			result.ID, result.Duplicate = id, true
+			return nil
 		}
 		if err := tx.needIdempotent(options.Producer, idempotentID); err != nil {
-			return result, err
+			return err
 		}
 	}
 	var last message.ID
@@ -91,28 +94,30 @@ func (tx *Tx) appendFound(key Key, s *stream, p *partition, payload message.Payl
 	}
 	id, err := nextID(last, tx.now, options)
 	if err != nil {
-		return result, err
+		return err
 	}
 	one, adding := tx.scratch.payload[:], sized(len(payload))
 	if s == nil || s.options.bounded() || s.queue != nil && !options.routed || options.Delay != 0 || options.Dedup != "" || options.internal {
 		missing := s == nil
-		if s, err = tx.admitTo(key, s, adding, options, &result); s == nil {
-			return result, err
+		if s, err = tx.admitTo(key, s, adding, options, result); s == nil {
+			return err
 		} else if missing {
 			p = s.partitions[0]
 		}
 	} else if err := tx.admit(adding); err != nil {
-		return result, err
+		return err
 	}
 	one[0] = payload
 	if options.Delay != 0 {
-		return tx.delayAll(s, p, one, options), nil
+		*result = tx.delayAll(s, p, one, options)
+		return nil
 	}
 	if err := tx.loadForTrims(p, &options.Trim, adding); err != nil {
-		return result, err
+		return err
 	}
 	ahead := p.lanesAhead
-	result, one[0] = tx.append(p, id, one), nil
+	result.Partition, result.ID = p.index, id
+	result.Offset, one[0] = tx.append(p, id, one), nil
 	if tx.recordDedup(s, options.Dedup, result); options.Producer != "" {
 		tx.recordIdempotent(s, options.Producer, idempotentID, id)
 	}
@@ -123,7 +128,7 @@ func (tx *Tx) appendFound(key Key, s *stream, p *partition, payload message.Payl
 		err = limited
 	}
 	tx.shed(s)
-	return result, err
+	return err
 }
 
 // admitTo decides whether new messages go into a stream, and returns it, created
@@ -170,7 +175,7 @@ func (tx *Tx) admitTo(key Key, s *stream, adding amount, options *AppendOptions,
 func (tx *Tx) delayAll(s *stream, only *partition, payloads []message.Payload, options *AppendOptions) Appended {
 	result := Appended{Delayed: true}
 	tx.delay(s, only, payloads, options.Delay)
-	tx.recordDedup(s, options.Dedup, result)
+	tx.recordDedup(s, options.Dedup, &result)
 	tx.shed(s)
 	return result
 }
@@ -234,10 +239,10 @@ func (tx *Tx) appendBatch(s *stream, only *partition, payloads []message.Payload
 		first := tx.append(p, id, payloads[from:to])
 		for i := range to - from {
 			r := &results[from+i]
-			r.Offset, r.ID.Ms, r.ID.Seq = first.Offset+message.Offset(i), id.Ms, id.Seq+uint64(i)
+			r.Offset, r.ID.Ms, r.ID.Seq = first+message.Offset(i), id.Ms, id.Seq+uint64(i)
 		}
 	}
-	tx.recordDedup(s, options.Dedup, results[0])
+	tx.recordDedup(s, options.Dedup, &results[0])
 	for _, share := range shares {
 		err = cmp.Or(err, tx.afterAppend(share.partition, share.lanesAhead))
 	}
@@ -288,19 +293,19 @@ func (s *stream) pick(payload message.Payload, after int) *partition {
 	return s.partitions[(s.nextPartition+after)%len(s.partitions)]
 }
 
-func (tx *Tx) append(p *partition, id message.ID, payloads []message.Payload) Appended {
-	s := p.stream
-	result := Appended{Partition: p.index, Offset: p.log.Span().End.Offset, ID: id}
+// append returns the offset of the first message.
+func (tx *Tx) append(p *partition, id message.ID, payloads []message.Payload) message.Offset {
+	s, first := p.stream, p.log.Span().End.Offset
 	if s.options.Durability == DurabilityAsync {
 		tx.reserve(p, len(payloads), message.ID{Ms: id.Ms, Seq: id.Seq + uint64(len(payloads)-1)})
 	}
 	e := &tx.scratch.appended
-	*e = appended{p, id, max(tx.now, p.log.LastTime()), payloads}
+	e.partition, e.first, e.time, e.payloads = p, id, max(tx.now, p.log.LastTime()), payloads
 	if tx.emitAddition(s, e) && len(s.partitions) > 1 {
 		s.nextPartition = (s.nextPartition + len(payloads)) % len(s.partitions)
 	}
 	e.payloads = nil
-	return result
+	return first
 }
 
 func (tx *Tx) afterAppend(p *partition, lanesWereAhead bool) error {

@@ -40,9 +40,9 @@ func (tx *Tx) duplicateOf(s *stream, id string) (first Appended, found bool) {
 	return first, true
 }
 
-func (tx *Tx) recordDedup(s *stream, id string, first Appended) {
+func (tx *Tx) recordDedup(s *stream, id string, first *Appended) {
 	if id != "" {
-		tx.emitAddition(s, &dedupRecorded{s, dedupRecord{strings.Clone(id), tx.now, first}})
+		tx.emitAddition(s, &dedupRecorded{s, dedupRecord{strings.Clone(id), tx.now, *first}})
 		tx.scheduleUpkeep(s, tx.now+millis(s.options.DedupWindow)+1)
 	}
 }

@@ -178,7 +178,7 @@ func (tx *Tx) appendTo(t target, internal bool) error {
 	s := t.stream
 	tx.begin()
 	tx.depends = max(tx.depends, s.syncedAt)
-	_, err := tx.appendFound(s.key, s, nil, t.Payload, &AppendOptions{Delay: t.Delay, internal: internal, routed: true, replaces: t.replaces})
+	err := tx.appendFound(s.key, s, nil, t.Payload, &AppendOptions{Delay: t.Delay, internal: internal, routed: true, replaces: t.replaces}, new(Appended))
 	if q := s.queue; err == nil && q != nil && !q.expiring {
 		if _, expires := t.Payload.Expiration(); expires {
 			record := q.queueRecord
