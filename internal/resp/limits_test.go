@@ -229,6 +229,7 @@ func TestHalfSentRequestGivesItsMemoryBack(t *testing.T) {
 		}
 		time.Sleep(inputPatience)
 		large.expect("error ERR Protocol error: a large request stopped ...", "closed")
+		synctest.Wait()
 		if used := s.engine.Memory().Used(); used != before {
 			t.Errorf("%d bytes stay charged", used-before)
 		}

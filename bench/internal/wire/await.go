@@ -2,8 +2,9 @@ package wire
 
 import (
 	"context"
-	"errors"
 	"time"
+
+	"github.com/sluice/sluice/interop/peers"
 )
 
 // Await repeats check until it passes, for a minute at most. It is for a
@@ -11,15 +12,5 @@ import (
 func Await(ctx context.Context, check func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()
-	for {
-		err := check()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(err, ctx.Err())
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
+	return peers.Await(ctx, 20*time.Millisecond, check)
 }
