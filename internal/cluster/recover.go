@@ -38,7 +38,7 @@ func Recover(ctx context.Context, from, to disk.Dir, options engine.Options) (ex
 		}()
 		defer func() { <-copied }()
 		defer func() { _ = archive.Close() }()
-		return engine.RestoreThen(to, archive, func(restored disk.Dir) error { return catchUp(ctx, restored, log, options) })
+		return engine.Restore(to, archive, func(restored disk.Dir) error { return catchUp(ctx, restored, log, options) })
 	})
 }
 

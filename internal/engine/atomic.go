@@ -2,13 +2,17 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/sluice/sluice/internal/message"
 	"github.com/sluice/sluice/internal/segment"
+	"github.com/sluice/sluice/internal/units"
 )
 
 // plan adds up what a rehearsal would have needed.
 type plan struct {
+	// entries counts changes to pending entries.
+	entries      int64
 	memory, disk int64
 	share        share
 	// refusal fails the whole step.
@@ -122,6 +126,10 @@ func (tx *Tx) admitPlan() error {
 	p := &tx.planned
 	if p.refusal != nil {
 		return p.refusal
+	}
+	const perEntry = 32
+	if size := p.disk + p.entries*perEntry; size > maxPlannedRecord {
+		return fmt.Errorf("%w: a transaction that changes about %v is over the limit of %v", ErrTooLarge, units.Size(size), units.Size(maxPlannedRecord))
 	}
 	if tx.loader.Missing() > 0 {
 		return segment.ErrCold

@@ -27,7 +27,7 @@ func (b broker) backup() []byte {
 func restored(t *testing.T, archive []byte) broker {
 	t.Helper()
 	d := disktest.New(1)
-	must(t, Restore(d, bytes.NewReader(archive)))
+	must(t, Restore(d, bytes.NewReader(archive), nil))
 	return start(t, d.AfterPowerCut(), tiny())
 }
 
@@ -84,7 +84,7 @@ func TestBackupHoldsMessagesAndGroups(t *testing.T) {
 	b.ack("jobs", "workers", b.deliver("jobs", "workers", 10)[:7]...)
 
 	d := disktest.New(2)
-	must(t, Restore(d, bytes.NewReader(b.backup())))
+	must(t, Restore(d, bytes.NewReader(b.backup()), nil))
 	r := start(t, d, tiny())
 	wantEqual(t, bodies(r.all("jobs")), bodies(b.all("jobs")))
 	wantEqual(t, r.deliver("jobs", "workers", 1)[0].Offset, 10)
@@ -194,7 +194,7 @@ func TestInterruptedBackupIsRefused(t *testing.T) {
 	cancel()
 	archive, err := finish()
 	wantError(t, err, context.Canceled)
-	wantError(t, Restore(disktest.New(1), bytes.NewReader(archive)), ErrBadBackup)
+	wantError(t, Restore(disktest.New(1), bytes.NewReader(archive), nil), ErrBadBackup)
 
 	finish = b.stallBackup(t.Context())
 	must(t, b.Close())
@@ -211,7 +211,7 @@ func TestBackupFailsOnDamageUntilTheMessagesAreGone(t *testing.T) {
 	d.FlipBit(filesEnding(t, d, ".segment")[0], 60)
 	var archive bytes.Buffer
 	wantError(t, b.Backup(t.Context(), &archive), disk.ErrDamaged)
-	wantError(t, Restore(disktest.New(1), &archive), ErrBadBackup)
+	wantError(t, Restore(disktest.New(1), &archive, nil), ErrBadBackup)
 
 	b.do(func(tx *Tx) error { _, err := tx.DeleteBefore(named("jobs"), 10); return err })
 	wantEqual(t, restored(t, b.backup()).all("jobs")[0].Offset, message.Offset(10))

@@ -21,22 +21,25 @@ func (s *storage) checkpointAt(ctx context.Context, v *view) error {
 	e := s.engine
 	s.lastTry = time.Now()
 	flushed, size, err := s.publish(ctx, v)
+	madeRoom := false
 	if err == nil {
-		s.published, s.moreToFree, s.storedSize = v.checkpoint, flushed.MoreToFree, v.estimate
+		s.published, s.moreToFree = v.checkpoint, flushed.MoreToFree
 		e.journal.Release(v.position)
 		// Free space has to be measured before the hot blocks stop counting against it.
 		s.reserve.probe()
 		e.inTurns(len(flushed.Changed), func(i int) { s.adopt(v, flushed.Changed[i].Index) })
 	} else if errors.Is(err, disk.ErrNoSpace) {
-		s.reserve.release()
+		madeRoom = s.reserve.release()
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	defer e.relieve()
 	if err != nil {
-		s.noteFailure(ctx, v, err)
+		s.noteFailure(ctx, v, err, madeRoom && !s.failedLast)
+		s.failedLast = true
 		return err
 	}
+	s.failedLast, s.storedSize, s.storedFootprint = false, size, v.footprint
 	e.store.Retire(v.manifest)
 	e.state.freed -= v.freed
 	// A large state is stored less often, so that storing it stays a fraction of the work.
@@ -62,8 +65,9 @@ func (s *storage) adopt(v *view, i int) {
 	s.moreToFree = s.moreToFree || !wasCold && p.log.Span().Start != flushed.Span().Start
 }
 
-// noteFailure needs the engine's lock.
-func (s *storage) noteFailure(ctx context.Context, v *view, err error) {
+// noteFailure needs the engine's lock. If another try follows at once, the failure is not
+// made known, since that would let consumers take the room that has been made for it.
+func (s *storage) noteFailure(ctx context.Context, v *view, err error, tryAgain bool) {
 	e := s.engine
 	for _, p := range v.partitions {
 		p.stream.frozen = nil
@@ -73,6 +77,10 @@ func (s *storage) noteFailure(ctx context.Context, v *view, err error) {
 		return
 	}
 	e.store.Retire(s.published.manifest)
+	if tryAgain {
+		s.wake()
+		return
+	}
 	if s.checkpointErr == nil && ctx.Err() == nil {
 		e.options.Logger.Error("a checkpoint failed and will be tried again", "error", err)
 	}
@@ -82,7 +90,7 @@ func (s *storage) noteFailure(ctx context.Context, v *view, err error) {
 func (s *storage) publish(ctx context.Context, v *view) (flushed segment.Flushed, size int64, err error) {
 	e := s.engine
 	options := segment.FlushOptions{BlockSize: e.state.blockSize, RewriteBudget: s.unit}
-	if s.checkpointErr != nil {
+	if s.failedLast {
 		options.RewriteBudget = 0
 	}
 	if flushed, err = e.store.Flush(v.logs, options); err != nil {

@@ -31,6 +31,8 @@ type checkpoint struct {
 	lastStream streamID
 	removed    Removals
 	manifest   segment.Manifest
+	// size is that of the file that it was read from.
+	size int64
 }
 
 // code encodes the view, or decodes its streams and strings into the state.
@@ -253,6 +255,7 @@ func readCheckpoint(dir disk.Dir, cp *checkpoint, st *state) (found bool, err er
 	if position, err := cp.decode(data, st); err != nil {
 		return false, &disk.DamageError{Path: dir.Path(checkpointName), Position: int64(position), Reason: err.Error()}
 	}
+	cp.size = size
 	// A killed process may have renamed the file and not synced its name. Nothing
 	// that the older checkpoint needs may go before that is done.
 	return true, dir.Sync()

@@ -316,7 +316,7 @@ func (tx *Tx) Redeliver(key Key, who Consumer, after message.ID, limit int) (d D
 }
 
 func (tx *Tx) setPending(l *lane, entries []pending.Entry, activeAt message.Millis) {
-	if len(entries) > 0 {
+	if tx.planned.entries += int64(len(entries)); len(entries) > 0 {
 		tx.emit(l.partition.stream, &pendingSet{l, entries, activeAt})
 	}
 	for i := range entries {

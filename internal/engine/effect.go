@@ -78,6 +78,7 @@ const (
 	kindUserSet
 	kindTextsFlushed
 	kindListCopied
+	kindTextMoved
 )
 
 func newEffect(kind effectKind) effect {
@@ -196,6 +197,8 @@ func newEffect(kind effectKind) effect {
 		return new(textsFlushed)
 	case kindListCopied:
 		return new(listCopied)
+	case kindTextMoved:
+		return new(textMoved)
 	}
 	return nil
 }
@@ -210,7 +213,7 @@ func (st *state) replay(record []byte) error {
 		var e effect = &commonest
 		if kind != kindAppended {
 			if e = newEffect(kind); e == nil {
-				return fmt.Errorf("unknown effect %d", kind)
+				return fmt.Errorf("effect %d is unknown; a later release may have written it", kind)
 			}
 		}
 		if e.code(c); c.Err() != nil {

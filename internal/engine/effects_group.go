@@ -123,7 +123,7 @@ func (e *consumerDeleted) apply(st *state) {
 	dropped := pendingDropped{l, l.idsOf(gone)}
 	dropped.apply(st)
 	delete(l.consumers, gone.name)
-	l.owners[e.owner] = nil
+	l.owners[e.owner], l.allOwned = nil, min(l.allOwned, int(e.owner)-1)
 	st.chargeLane(l, -consumerCost-int64(len(gone.name)))
 }
 

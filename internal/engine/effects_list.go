@@ -59,7 +59,7 @@ func (e *listSpliced) apply(st *state) {
 		l.bytes += int64(len(element))
 	}
 	l.Splice(e.index, e.count, e.with)
-	st.chargeList(e.stream, before)
+	st.charge(e.stream, listCost(l.amount().Minus(before)))
 }
 
 // listCopied inserts an element that a list has already, so that moving a large one takes no disk.
@@ -105,12 +105,5 @@ func (e *listThinned) apply(st *state) {
 		l.bytes -= int64(len(l.At(i)))
 	}
 	l.Delete(e.indexes)
-	st.chargeList(e.stream, before)
-}
-
-// chargeList brings the accounts up to date after a list has changed.
-func (st *state) chargeList(s *stream, before amount) {
-	growth := s.list.amount().Minus(before)
-	st.charge(s, listCost(growth))
-	st.verbatim += growth.Bytes
+	st.charge(e.stream, listCost(l.amount().Minus(before)))
 }

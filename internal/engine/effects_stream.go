@@ -68,7 +68,6 @@ func (e *streamDeleted) apply(st *state) {
 	st.removed[e.reason] += st.dropDelays(e.stream)
 	if e.stream.list != nil {
 		st.removed[e.reason] += int64(e.stream.list.Len())
-		st.verbatim -= e.stream.list.bytes
 	}
 	st.unlink(e.stream)
 	st.charge(e.stream, -e.stream.footprint)

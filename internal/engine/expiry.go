@@ -46,7 +46,7 @@ func (tx *Tx) Persist(key Key) (bool, error) {
 
 func (tx *Tx) setExpiry(s *stream, t *text, at message.Millis) {
 	if t != nil {
-		tx.putText(t.key(), &text{value: t.value, expiresAt: at}, t)
+		tx.moveText(t, t.key(), at)
 		return
 	}
 	tx.emitSynced(s, &expirySet{s, at})

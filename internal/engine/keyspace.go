@@ -162,8 +162,6 @@ func (tx *Tx) Rename(from, to Key) error {
 		if err := tx.checkPartitionNames(to, len(s.partitions)); err != nil {
 			return err
 		}
-	} else if err := tx.needDiskToRewrite(t); err != nil {
-		return err
 	}
 	if growth := int64(len(to.Name) - len(from.Name)); growth > 0 {
 		if err := tx.needMemory(shareConsumers, growth); err != nil {
@@ -171,8 +169,7 @@ func (tx *Tx) Rename(from, to Key) error {
 		}
 	}
 	if tx.deleteKey(replacedStream, replacedText, RemovedDeleted); t != nil {
-		tx.deleteText(t)
-		tx.putText(to, &text{value: t.value, expiresAt: t.expiresAt}, nil)
+		tx.moveText(t, to, t.expiresAt)
 		return nil
 	}
 	old := stream{key: s.key, partitions: make([]*partition, len(s.partitions))}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/disk/disktest"
+	"github.com/sluice/sluice/internal/engine/pending"
 	"github.com/sluice/sluice/internal/message"
 )
 
@@ -65,4 +66,19 @@ func TestTrimFindsTheAcknowledgedAmongManyPending(t *testing.T) {
 		}
 	}
 	wantEqual(t, bodies(gone), "127 128 256 500 899")
+}
+
+func TestTransactionThatWouldOverflowARecordIsRefused(t *testing.T) {
+	b := start(t, nil, Options{})
+	b.createGroup("s", "g")
+	b.add("s", "m")
+	b.deliver("s", "g", 1)
+	wantError(t, b.try(func(tx *Tx) error {
+		return tx.Atomically(func() {
+			l, entries := tx.engine.state.named("", "s").groups[0].lanes[0], make([]pending.Entry, 1<<16)
+			for range 400 {
+				tx.setPending(l, entries, 0)
+			}
+		}, func() { t.Error("it ran") })
+	}), ErrTooLarge)
 }

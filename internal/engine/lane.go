@@ -77,6 +77,8 @@ type lane struct {
 	consumers map[string]*consumer
 	// owners is the consumers by number, with nil for unused ones and for nobody.
 	owners []*consumer
+	// allOwned is a number up to which none is unused.
+	allOwned int
 	// footprint includes pendingFootprint.
 	footprint, pendingFootprint int64
 
@@ -246,7 +248,8 @@ func (l *lane) freeOwner() pending.Owner {
 	if len(l.consumers) == len(l.owners)-1 {
 		return pending.Owner(len(l.owners))
 	}
-	return pending.Owner(1 + slices.Index(l.owners[1:], nil))
+	l.allOwned += slices.Index(l.owners[1+l.allOwned:], nil)
+	return pending.Owner(1 + l.allOwned)
 }
 
 // floor is before every message that the group has not been given.

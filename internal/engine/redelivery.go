@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"time"
 
@@ -175,93 +174,4 @@ func (tx *Tx) KeepAlive(key Key, who Consumer) (ackWait time.Duration, err error
 		tx.setPending(l, extended, 0)
 	}
 	return ackWait, err
-}
-
-// AckOwned is Ack that fails, along with any atomic step that it is part of, if
-// one of the messages is no longer pending or has gone to another consumer.
-func (tx *Tx) AckOwned(key Key, who Consumer, ids []message.ID) (int, error) {
-	l, err := tx.openLane(key, who.Group)
-	for i := 0; i < len(ids) && err == nil; i++ {
-		err = tx.checkOwner(l, ids[i], func(e *pending.Entry) bool { return l.ownedBy(e, who.Name) })
-	}
-	if err != nil {
-		return 0, tx.refuse(err)
-	}
-	return tx.ack(l, ids), nil
-}
-
-// GuardAck is for the rehearsal of an Ack by someone who can only be guessed at:
-// the likely consumer, if not empty. In a group with options, it fails the atomic
-// step if a message is no longer pending, or has been redelivered to someone else.
-func (tx *Tx) GuardAck(key Key, likely Consumer, ids []message.ID) {
-	l, err := tx.openLane(key, likely.Group)
-	for i := 0; i < len(ids) && err == nil && l.group.managed; i++ {
-		err = tx.refuse(tx.checkOwner(l, ids[i], func(e *pending.Entry) bool {
-			return likely.Name == "" || e.Deliveries < 2 || l.ownedBy(e, likely.Name)
-		}))
-	}
-}
-
-func (tx *Tx) refuse(err error) error {
-	if tx.mode == rehearsing && tx.planned.refusal == nil {
-		tx.planned.refusal = err
-	}
-	return err
-}
-
-// checkOwner allows an entry that nobody holds: whoever finishes it first wins.
-func (tx *Tx) checkOwner(l *lane, id message.ID, ours func(*pending.Entry) bool) error {
-	_, repeated := tx.planned.acked[laneID{l, id}]
-	switch e := l.pending.Get(id); {
-	case e == nil || repeated && tx.mode == rehearsing:
-		return fmt.Errorf("%w: %v is not pending in group %.128q", ErrNotOwner, id, l.group.name)
-	case e.Owner != 0 && !ours(e):
-		return fmt.Errorf("%w: %v now belongs to consumer %.128q", ErrNotOwner, id, l.owners[e.Owner].name)
-	}
-	return nil
-}
-
-func (tx *Tx) scheduleTending(l *lane, at message.Millis) {
-	if l == nil || !tx.engine.state.hasLane(l) {
-		return
-	}
-	if l.timer.fire == nil {
-		l.timer.fire = func(tx *Tx) error { return tx.tend(l) }
-	}
-	tx.schedule(&l.timer, at)
-}
-
-// watchEntry makes sure that the lane is tended when an entry's time comes.
-func (tx *Tx) watchEntry(l *lane, owner pending.Owner, at message.Millis) {
-	if ackWait := millis(l.group.options.AckWait); owner != 0 && ackWait > 0 {
-		tx.scheduleTending(l, at+ackWait+1)
-	} else if owner == 0 && at > tx.now && at < doomedAt {
-		tx.scheduleTending(l, at)
-	}
-}
-
-// tend does what the passing of time asks of a lane, and schedules the next.
-func (tx *Tx) tend(l *lane) error {
-	const perRound = 1024
-	tx.begin()
-	if ackWait := millis(l.group.options.AckWait); ackWait > 0 {
-		var expired []message.ID
-		l.ownedOrder().Scan(func(t turn) bool {
-			if t.time+ackWait < tx.now && len(expired) < perRound {
-				expired = append(expired, t.id)
-				return true
-			}
-			tx.scheduleTending(l, max(tx.now, t.time+ackWait+1))
-			return false
-		})
-		tx.release(l, expired, nil, &ReleaseOptions{failure: failedAckWait})
-	}
-	if l.releasedCount() > 0 {
-		l.released.Ascend(turn{time: tx.now + 1}, func(t turn) bool {
-			tx.watchEntry(l, 0, t.time)
-			return false
-		})
-	}
-	tx.signal(l.partition)
-	return tx.bury(l)
 }

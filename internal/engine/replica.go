@@ -61,7 +61,7 @@ func refuseClustered(dir disk.Dir) error {
 func (e *Engine) Follow(ctx context.Context, records iter.Seq2[journal.Position, []byte]) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for s := e.storage; e.stopped() == nil && ctx.Err() == nil && s.behind() >= throttleAt*s.every; {
+	for s := e.storage; e.stopped() == nil && ctx.Err() == nil && s.behind(throttleAt); {
 		relief := e.relief
 		s.wake()
 		e.mu.Unlock()

@@ -79,12 +79,14 @@ func (r *reserve) setSpare(spare int64) {
 	}
 }
 
-// release gives up the reserve, because a write found the disk full.
-func (r *reserve) release() {
+// release gives up the reserve, because a write found the disk full. It reports whether there was one.
+func (r *reserve) release() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	held := r.held > 0
 	r.remove()
 	r.setSpare(0)
+	return held
 }
 
 // found is the size of the file that an earlier run left, or 0.

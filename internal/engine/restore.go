@@ -11,11 +11,8 @@ import (
 
 // Restore fills an empty directory from what Backup wrote, and leaves it open.
 // If it fails or is interrupted, Open refuses the directory, and another Restore
-// may use it.
-func Restore(dir disk.Dir, r io.Reader) error { return RestoreThen(dir, r, nil) }
-
-// RestoreThen is Restore that first lets amend, if set, bring the checkpoint further.
-func RestoreThen(dir disk.Dir, r io.Reader, amend func(disk.Dir) error) error {
+// may use it. It first lets amend, if set, bring the checkpoint further.
+func Restore(dir disk.Dir, r io.Reader, amend func(disk.Dir) error) error {
 	return populate(dir, func() (cp checkpoint, err error) {
 		backup, err := ReadBackup(r)
 		if err == nil {

@@ -24,12 +24,12 @@ func smallBackup(t *testing.T) (archive []byte, want string) {
 func TestPowerCutDuringRestore(t *testing.T) {
 	archive, want := smallBackup(t)
 	whole := disktest.New(0)
-	must(t, Restore(whole, bytes.NewReader(archive)))
+	must(t, Restore(whole, bytes.NewReader(archive), nil))
 	for cut := 1; cut <= whole.Calls(); cut++ {
 		for seed := range uint64(6) {
 			d := disktest.New(seed)
 			d.CutPowerAfter(cut)
-			wantError(t, Restore(d, bytes.NewReader(archive)), disktest.ErrPowerCut)
+			wantError(t, Restore(d, bytes.NewReader(archive), nil), disktest.ErrPowerCut)
 			if seed%2 == 0 {
 				d = d.AfterKill()
 			}
@@ -38,7 +38,7 @@ func TestPowerCutDuringRestore(t *testing.T) {
 				_, err := Open(d, tiny())
 				wantError(t, err, ErrUnfinished)
 				d = d.AfterKill()
-				must(t, Restore(d, bytes.NewReader(archive)))
+				must(t, Restore(d, bytes.NewReader(archive), nil))
 			} else if len(filesEnding(t, d, "")) == 0 {
 				continue // it had not begun
 			}
@@ -53,7 +53,7 @@ func TestRestoreRefusesACutArchive(t *testing.T) {
 	archive, _ := smallBackup(t)
 	for size := len(archive) - 1; size >= 0; size -= 73 {
 		d := disktest.New(1)
-		wantError(t, Restore(d, bytes.NewReader(archive[:size])), ErrBadBackup)
+		wantError(t, Restore(d, bytes.NewReader(archive[:size]), nil), ErrBadBackup)
 		wantEqual(t, strings.Join(filesEnding(t, d, ""), " "), unfinishedName)
 		_, err := Open(d, tiny())
 		wantError(t, err, ErrUnfinished)
@@ -65,7 +65,7 @@ func TestRestoreRefusesDamageToAnythingButPadding(t *testing.T) {
 	for at := 0; at < len(archive); at += 29 {
 		damaged, d := bytes.Clone(archive), disktest.New(1)
 		damaged[at] ^= 4
-		if err := Restore(d, bytes.NewReader(damaged)); err != nil || archive[at] != 0 {
+		if err := Restore(d, bytes.NewReader(damaged), nil); err != nil || archive[at] != 0 {
 			wantError(t, err, ErrBadBackup)
 			continue
 		}
@@ -84,7 +84,7 @@ func TestRestoreRefusesAManifestThatItCannotFollow(t *testing.T) {
 		w, err := newArchiveWriter(&archive, manifest)
 		must(t, err)
 		must(t, w.finish())
-		if err := Restore(disktest.New(1), &archive); !errors.Is(err, ErrBadBackup) || !strings.Contains(err.Error(), says) {
+		if err := Restore(disktest.New(1), &archive, nil); !errors.Is(err, ErrBadBackup) || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
 		}
 	}
@@ -97,7 +97,7 @@ func TestRestoreLeavesOtherFilesAlone(t *testing.T) {
 	b.add("mine", "kept")
 	must(t, b.Close())
 	d = d.AfterKill()
-	wantError(t, Restore(d, bytes.NewReader(archive)), ErrNotEmpty)
+	wantError(t, Restore(d, bytes.NewReader(archive), nil), ErrNotEmpty)
 	wantEqual(t, d.Calls(), 0)
 }
 
@@ -105,7 +105,7 @@ func TestRestoreNeedsRoom(t *testing.T) {
 	archive, _ := smallBackup(t)
 	d := disktest.New(1)
 	d.SetCapacity(100)
-	wantError(t, Restore(d, bytes.NewReader(archive)), disk.ErrNoSpace)
+	wantError(t, Restore(d, bytes.NewReader(archive), nil), disk.ErrNoSpace)
 }
 
 func FuzzReadBackup(f *testing.F) {

@@ -47,8 +47,6 @@ type state struct {
 
 	// footprint is what the state costs in the budget, apart from hot.
 	footprint int64
-	// verbatim is the part of it that is the bytes of lists and strings, which each checkpoint has whole.
-	verbatim int64
 	// hot is the memory of messages that are not in a segment yet.
 	hot int64
 	// freed estimates what removals have left dead in segments since the last
@@ -211,9 +209,6 @@ func (st *state) charge(s *stream, size int64) {
 	st.footprint += size
 }
 
-// checkpointSize is an estimate. All but lists and strings take far less there than in memory.
-func (st *state) checkpointSize() int64 { return st.verbatim + (st.footprint-st.verbatim)/4 }
-
 // chargeLog brings the accounts up to date after a log has changed.
 func (st *state) chargeLog(p *partition) {
 	hot, index := p.log.HotFootprint(), p.log.IndexFootprint()
@@ -302,33 +297,3 @@ func (p *partition) lanes(yield func(*lane) bool) {
 		}
 	}
 }
-
-// Removal is why messages went.
-type Removal uint8
-
-// The reasons for removal. Their numbers are stored.
-const (
-	RemovedDeleted      Removal = iota // by ID, or with their stream
-	RemovedTrimmed                     // by a trim or a purge that a client sent
-	RemovedExpired                     // by max-age or a TTL, or with a stream that expired
-	RemovedOverLimit                   // by max-len, max-bytes or a queue's maximum length
-	RemovedAcknowledged                // by retain unacked
-	RemovedDropped                     // by drop-oldest
-	RemovedRedriven                    // as dead letters that were sent back
-	RemovedAborted                     // with their transaction
-	RemovedCompacted                   // by retain latest
-	RemovedRejected                    // by a queue's consumer, or its delivery limit
-	removalKinds
-)
-
-func (r Removal) String() string {
-	return [...]string{"deleted", "trimmed", "expired", "over-limit", "acknowledged", "overflow", "redriven", "aborted", "compacted", "rejected"}[r]
-}
-
-// givesUpOldest tells the reasons that take from the front from those that leave gaps.
-func (r Removal) givesUpOldest() bool {
-	return r != RemovedDeleted && r != RemovedRedriven && r != RemovedAborted && r != RemovedCompacted
-}
-
-// Removals counts removed messages by Removal.
-type Removals [removalKinds]int64

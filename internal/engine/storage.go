@@ -42,12 +42,13 @@ type storage struct {
 	every         int64
 	checkpoints   int64
 	checkpointErr error
+	// storedSize is that of the latest checkpoint, and storedFootprint the state's then.
+	storedSize, storedFootprint int64
 
 	// Only the goroutine that checkpoints uses these.
 	published  checkpoint
 	moreToFree bool
-	// storedSize is the estimate of its size that the published checkpoint had.
-	storedSize int64
+	failedLast bool
 	lastTry    time.Time
 }
 
@@ -81,7 +82,7 @@ func (e *Engine) recover(dir disk.Dir) error {
 	if err != nil {
 		return err
 	}
-	s.storedSize = e.state.checkpointSize()
+	s.storedSize, s.storedFootprint = s.published.size, e.state.footprint
 	if !found && (e.store.Files() > 0 || replica != nil) {
 		return errNoCheckpoint(dir)
 	}
@@ -101,7 +102,7 @@ func (e *Engine) recover(dir disk.Dir) error {
 	// Hot blocks and the cache are bounded by these sizes, so they are charged once.
 	e.memory.used.Add(throttleAt*unit + cacheSize)
 	e.storage, s.moreToFree = s, len(s.published.manifest) > 0
-	s.reserve.checkpoint.Store(e.state.checkpointSize())
+	s.reserve.checkpoint.Store(s.nextSize())
 	s.removeSpools()
 	s.tidy()
 	return nil
@@ -132,15 +133,31 @@ func (s *storage) replay(mustExist bool) (err error) {
 	return err
 }
 
-// behind is what a checkpoint would take off the journal or out of memory,
-// whichever is more. It needs the engine's lock.
-func (s *storage) behind() int64 {
-	return max(s.engine.journal.Written()-s.covered, s.engine.state.hot)
+// tail is the journal since the latest checkpoint. Like what follows, it needs the engine's lock.
+func (s *storage) tail() int64 { return s.engine.journal.Written() - s.covered }
+
+// behind reports whether the journal, or the messages in memory, are enough for n checkpoints.
+func (s *storage) behind(n int64) bool {
+	e := s.engine
+	if hot := e.state.hot; hot >= n*s.unit {
+		// The budget has a unit set aside for each. More is only for as long as it has room.
+		if hot >= n*min(s.every, s.unit+max(0, e.memory.limit-e.memory.Used())/throttleAt) {
+			return true
+		}
+	}
+	return s.tail() >= n*s.every
+}
+
+// nextSize estimates that of a checkpoint. Nothing takes more there than in memory,
+// nor much more than in the journal.
+func (s *storage) nextSize() int64 {
+	footprint := s.engine.state.footprint
+	return min(footprint, s.storedSize+min(max(0, footprint-s.storedFootprint), 4*s.tail()))
 }
 
 func (s *storage) noteGrowth() {
-	s.reserve.checkpoint.Store(s.engine.state.checkpointSize())
-	if s.behind() >= s.every {
+	s.reserve.checkpoint.Store(s.nextSize())
+	if s.behind(1) {
 		s.wake()
 	}
 }
@@ -154,15 +171,15 @@ func (s *storage) wake() {
 
 // full reports whether size more bytes of messages would eat into the reserve.
 func (s *storage) full(size int64) bool {
-	st := &s.engine.state
-	return !s.reserve.allows(st.hot+size, st.checkpointSize())
+	return !s.reserve.allows(s.engine.state.hot+size, s.nextSize())
 }
 
 // overrun reports that even consumers have to wait for a checkpoint, before
 // their records take the space that it needs. It needs the engine's lock.
 func (s *storage) overrun() bool {
-	tail := s.engine.journal.Written() - s.covered
-	return tail >= s.unit && s.checkpointErr == nil && (tail >= (throttleAt+1)*s.every || s.full(1))
+	// Small journal files take up to twice what they hold.
+	tail := s.tail()
+	return tail >= s.unit && s.checkpointErr == nil && (tail >= (throttleAt+1)*s.every || s.full(2*tail))
 }
 
 // needDisk refuses or delays producers, so that the rest can go on.
@@ -174,7 +191,7 @@ func (tx *Tx) needDisk(size int64) error {
 	case tx.mode == atomically:
 	case s.full(size):
 		return fmt.Errorf("%w: new messages are refused until there is room; reading, acknowledging and deleting go on", ErrDiskFull)
-	case s.behind() >= throttleAt*s.every:
+	case s.behind(throttleAt):
 		if s.checkpointErr != nil {
 			return fmt.Errorf("new messages are refused until a checkpoint succeeds: %w", s.checkpointErr)
 		}
@@ -212,16 +229,14 @@ func (s *storage) wanted() bool {
 	e := s.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	since, toFree := time.Since(s.lastTry), e.state.freed > 0 || s.moreToFree || s.storedSize-e.state.checkpointSize() >= s.unit/4
+	since, toFree := time.Since(s.lastTry), e.state.freed > 0 || s.moreToFree || min(s.storedSize, s.storedFootprint-e.state.footprint) >= s.unit/4
 	switch {
 	case e.stopped() != nil:
 		return false
-	case s.behind() >= s.every || s.checkpointErr != nil:
-		return true
-	case s.overrun():
+	case s.behind(1) || s.failedLast || s.overrun():
 		return true
 	case s.full(s.unit):
-		return since >= probeEvery && (toFree || e.state.hot > 0 || s.behind() >= s.unit/4)
+		return since >= probeEvery && (toFree || e.state.hot > 0 || s.tail() >= s.unit/4)
 	}
 	return toFree && since >= reclaimEvery
 }

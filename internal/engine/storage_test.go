@@ -371,3 +371,40 @@ func TestScatteredDeletesFreeMemoryWithNoDisk(t *testing.T) {
 	b.fill("other", 5000)
 	wantEqual(t, bodies(b.all("s")), kept)
 }
+
+func TestFullDiskStillTakesAcknowledgementsUnderALargeState(t *testing.T) {
+	for _, size := range []int{40, 250, 1000} {
+		simulated(t, func(t *testing.T, d *disktest.Disk) {
+			d.SetCapacity(2 << 20)
+			b := start(t, d, tiny())
+			b.configure("s", "retain unacked dedup-window 24h")
+			b.createGroup("s", "g")
+			b.do(func(tx *Tx) error { return tx.SetText(named("large"), Text{Value: strings.Repeat("x", 30_000)}) })
+			accepted, err := -1, error(nil)
+			for ; err == nil; accepted++ {
+				err = b.try(func(tx *Tx) error {
+					return errorOf(tx.Append(named("s"), body("x"), &AppendOptions{Dedup: fmt.Sprintf("%0*d", size, accepted)}))
+				})
+			}
+			wantError(t, err, ErrDiskFull)
+			patience, cancel := context.WithTimeout(t.Context(), time.Hour)
+			defer cancel()
+			must(t, b.Commit(patience, func(tx *Tx) error {
+				for range 100 {
+					must(t, tx.Expire(named("large"), tx.Now()+1e9))
+					must(t, tx.Rename(named("large"), named("other")))
+					must(t, tx.Rename(named("other"), named("large")))
+				}
+				return nil
+			}))
+			for range (accepted + 7) / 8 {
+				ids := idsOf(b.deliver("s", "g", 8))
+				must(t, b.Commit(patience, func(tx *Tx) error { return errorOf(tx.Ack(named("s"), "g", ids)) }))
+			}
+			b = start(t, d.AfterPowerCut(), tiny())
+			wantEqual(t, len(b.all("s")), 0)
+			text := ask(b, func(tx *Tx) (Text, error) { return tx.Text(named("large")) })
+			wantEqual(t, len(text.Value) == 30_000 && text.ExpiresAt != 0, true)
+		})
+	}
+}

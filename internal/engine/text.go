@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/btree"
@@ -26,7 +27,6 @@ func (t *text) size() int64 { return int64(len(t.name) + len(t.value)) }
 // chargeTexts accounts for strings that come or, in negative numbers, go.
 func (st *state) chargeTexts(ns *namespace, count, size int64) {
 	st.footprint += count*textCost + size
-	st.verbatim += size
 	ns.textsSize += size
 }
 
@@ -83,11 +83,15 @@ func (tx *Tx) SetText(key Key, value Text) error {
 	if err := cmp.Or(checkName("key", key.Name), tx.engine.CheckMessageSize(int64(len(t.value)))); err != nil {
 		return err
 	}
-	// A counter has to go on counting in a broker that is full.
-	if old == nil || len(t.value) > len(old.value)+1 {
+	// A counter has to go on counting in a broker that is full. A large value goes through the journal again.
+	const small = 1 << 10
+	switch {
+	case old == nil || len(t.value) > len(old.value)+1:
 		err = tx.needStored(textCost + t.size())
-	} else {
-		err = tx.needDiskToRewrite(t)
+	case len(t.value) > small && tx.engine.storage != nil:
+		err = tx.needDisk(t.size())
+	default:
+		err = nil
 	}
 	if err != nil {
 		return err
@@ -95,41 +99,39 @@ func (tx *Tx) SetText(key Key, value Text) error {
 	if s != nil {
 		tx.deleteStream(s, RemovedDeleted)
 	}
-	tx.putText(key, t, old)
-	return nil
-}
-
-// needDiskToRewrite is for a string that needs no more memory, but goes through the journal again.
-func (tx *Tx) needDiskToRewrite(t *text) error {
-	const small = 1 << 10
-	if len(t.value) <= small || tx.engine.storage == nil {
-		return nil
-	}
-	return tx.needDisk(t.size())
-}
-
-// putText stores t, which replaces old if that is not nil.
-func (tx *Tx) putText(key Key, t, old *text) {
 	if old != nil {
 		t.id, t.namespace, t.name = old.id, old.namespace, old.name
 	} else {
 		t.id, t.namespace, t.name = tx.engine.state.lastStream+1, strings.Clone(key.Namespace), strings.Clone(key.Name)
 	}
-	tx.changeText(t, &textSet{t})
-	if t.expiresAt != 0 {
-		tx.scheduleTextExpiry(t.expiresAt)
-	}
+	tx.changeText(&textSet{t}, t.expiresAt, t.key())
+	return nil
 }
 
-func (tx *Tx) deleteText(t *text) { tx.changeText(t, &textDeleted{t.key()}) }
+// moveText gives a string another name, which must be free, or another expiry.
+func (tx *Tx) moveText(t *text, to Key, expiresAt message.Millis) {
+	id := t.id
+	if to != t.key() {
+		id = tx.engine.state.lastStream + 1
+	}
+	tx.changeText(&textMoved{t.key(), to.clone(), id, expiresAt}, expiresAt, t.key(), to)
+}
 
-func (tx *Tx) changeText(t *text, e effect) {
-	if tx.apply(e) {
-		tx.engine.namesSyncedAt = tx.Position()
-		tx.seeNames()
+func (tx *Tx) deleteText(t *text) { tx.changeText(&textDeleted{t.key()}, 0, t.key()) }
+
+func (tx *Tx) changeText(e effect, expiresAt message.Millis, keys ...Key) {
+	if !tx.apply(e) {
+		return
+	}
+	tx.engine.namesSyncedAt = tx.Position()
+	tx.seeNames()
+	for _, key := range slices.Compact(keys) {
 		for _, o := range tx.engine.observers {
-			o.KeyChanged(tx, t.key())
+			o.KeyChanged(tx, key)
 		}
+	}
+	if expiresAt != 0 {
+		tx.scheduleTextExpiry(expiresAt)
 	}
 }
 
@@ -157,91 +159,4 @@ func (tx *Tx) expireTexts() error {
 		tx.deleteText(t)
 	}
 	return errAgain
-}
-
-type textSet struct{ text *text }
-
-func (*textSet) kind() effectKind { return kindTextSet }
-
-func (e *textSet) code(c *coder) {
-	if c.Decoding() {
-		e.text = new(text)
-	}
-	t := e.text
-	number(c, &t.id)
-	c.String(&t.namespace)
-	c.String(&t.name)
-	c.String(&t.value)
-	if number(c, &t.expiresAt); c.Decoding() {
-		c.require(c.state.named(t.namespace, t.name) == nil)
-	}
-}
-
-func (e *textSet) apply(st *state) {
-	t := e.text
-	ns := st.namespace(t.namespace)
-	if old := ns.texts[t.name]; old != nil {
-		st.unlistText(ns, old)
-	}
-	ns.texts[t.name] = t
-	ns.textsByID.Set(t.id, t)
-	if t.expiresAt != 0 {
-		st.textExpiries.Load(t)
-		ns.expiring++
-	}
-	st.lastStream = max(st.lastStream, t.id)
-	st.chargeTexts(ns, 1, t.size())
-}
-
-func (st *state) unlistText(ns *namespace, t *text) {
-	if t.expiresAt != 0 {
-		st.textExpiries.Delete(t)
-		ns.expiring--
-	}
-	st.chargeTexts(ns, -1, -t.size())
-}
-
-type textDeleted struct{ key Key }
-
-func (*textDeleted) kind() effectKind { return kindTextDeleted }
-
-func (e *textDeleted) code(c *coder) {
-	c.key(&e.key)
-	c.require(c.state.text(e.key) != nil)
-}
-
-func (e *textDeleted) apply(st *state) {
-	t, ns := st.text(e.key), st.namespaces[e.key.Namespace]
-	st.unlistText(ns, t)
-	delete(ns.texts, t.name)
-	ns.textsByID.Delete(t.id)
-	st.dropIfEmpty(t.namespace)
-}
-
-// textsFlushed deletes all the strings of a namespace.
-type textsFlushed struct{ namespace string }
-
-func (*textsFlushed) kind() effectKind { return kindTextsFlushed }
-
-func (e *textsFlushed) code(c *coder) {
-	c.String(&e.namespace)
-	c.require(c.state.namespaces[e.namespace] != nil)
-}
-
-func (e *textsFlushed) apply(st *state) {
-	ns, others := st.namespaces[e.namespace], newTextExpiries()
-	if ns.expiring > 0 {
-		st.textExpiries.Scan(func(t *text) bool {
-			if t.namespace == e.namespace {
-				ns.expiring--
-			} else {
-				others.Load(t)
-			}
-			return true
-		})
-		st.textExpiries = others
-	}
-	st.chargeTexts(ns, -int64(len(ns.texts)), -ns.textsSize)
-	ns.texts, ns.textsByID = make(map[string]*text), btree.Map[streamID, *text]{}
-	st.dropIfEmpty(e.namespace)
 }

@@ -19,6 +19,10 @@ const (
 	maxKeptRecord = 8 << 20
 	// maxRecord makes a long pipeline go on in a new record.
 	maxRecord = 64 << 20
+	// An atomic step is refused if its rehearsal shows more than maxPlannedRecord. One that
+	// grows past maxAtomicRecord all the same goes on in a new record, or it would stop the journal.
+	maxPlannedRecord = journal.MaxRecordSize * 5 / 8
+	maxAtomicRecord  = journal.MaxRecordSize * 3 / 4
 )
 
 // Tx is the engine while its lock is held. It is valid only inside the function
@@ -205,6 +209,9 @@ func (tx *Tx) Position() journal.Position {
 // begin starts an operation.
 func (tx *Tx) begin() {
 	if tx.mode != separate {
+		if len(tx.record.Buffer()) > maxAtomicRecord {
+			tx.endRecord()
+		}
 		return
 	}
 	tx.loader.Direct, tx.short.stream = tx.direct, nil

@@ -22,7 +22,7 @@ type view struct {
 	logs       []*segment.Log
 	written    int64
 	freed      int64
-	estimate   int64
+	footprint  int64
 }
 
 // frozenStream is what a checkpoint stores of a stream.
@@ -51,7 +51,7 @@ func (e *Engine) beginFreezing() freezing {
 	defer e.mu.Unlock()
 	st := &e.state
 	st.epoch++
-	f := freezing{view: &view{written: e.journal.Written(), freed: st.freed, estimate: st.checkpointSize()}, count: len(st.streams), routes: st.sharedEffects(nil)}
+	f := freezing{view: &view{written: e.journal.Written(), freed: st.freed, footprint: st.footprint}, count: len(st.streams), routes: st.sharedEffects(nil)}
 	f.position, f.lastStream, f.removed = e.recorded, st.lastStream, st.removed
 	f.shared = []effect{&identitySet{st.identity}, &producerIssued{st.lastProducer}}
 	for _, t := range st.transactors {
