@@ -91,7 +91,7 @@ func (tx *Tx) Atomically(rehearse, run func()) error {
 	run()
 	tx.mode = separate
 	for _, r := range tx.planned.rooms {
-		if tx.engine.state.streams[r.stream.id] != nil {
+		if !r.stream.deleted {
 			tx.shed(r.stream)
 		}
 	}

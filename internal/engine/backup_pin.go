@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"crypto/rand"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -89,8 +88,7 @@ func (p *pinnedCheckpoint) drainSpool(w io.Writer) error {
 		if _, err := io.Copy(io.MultiWriter(w, sum), from); err != nil {
 			return err
 		}
-		want := binary.LittleEndian.AppendUint32([]byte(checkpointMagic), checkpointVersion)
-		if string(header) != string(binary.LittleEndian.AppendUint32(want, sum.Sum32())) {
+		if string(header) != string(checkpointHeader(sum.Sum32())) {
 			return &disk.DamageError{Path: dir.Path(checkpointName), Reason: "checksum mismatch"}
 		}
 		return nil

@@ -55,7 +55,7 @@ func (s *storage) checkpointAt(ctx context.Context, v *view) error {
 // adopt switches a partition to the files that its frozen log went to. It needs the engine's lock.
 func (s *storage) adopt(v *view, i int) {
 	st, p, flushed := &s.engine.state, v.partitions[i], v.logs[i]
-	if st.streams[p.stream.id] == nil {
+	if p.stream.deleted {
 		s.moreToFree = true
 		return
 	}

@@ -202,6 +202,10 @@ func checkpointSum(sum uint32, more []byte) uint32 {
 	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), more)
 }
 
+func checkpointHeader(sum uint32) []byte {
+	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32([]byte(checkpointMagic), checkpointVersion), sum)
+}
+
 // write replaces the checkpoint file atomically, and returns its size.
 func (v *view) write(dir disk.Dir) (int64, error) {
 	file, err := dir.Create(checkpointDraft)
@@ -217,8 +221,7 @@ func (v *view) write(dir disk.Dir) (int64, error) {
 	}}
 	v.code(&c)
 	if c.sink(c.Buffer()); err == nil {
-		header := binary.LittleEndian.AppendUint32([]byte(checkpointMagic), checkpointVersion)
-		_, err = file.WriteAt(binary.LittleEndian.AppendUint32(header, sum), 0)
+		_, err = file.WriteAt(checkpointHeader(sum), 0)
 	}
 	if err == nil {
 		err = segment.SyncError(file.Sync())

@@ -40,7 +40,7 @@ func (l *lane) isChoosy() bool {
 // classify returns a message's key, if the lane keeps order, and whether it is for the lane at all.
 func (l *lane) classify(loader *segment.Loader, b *segment.Block, i int) (key pending.Key, ours bool) {
 	payload, _ := loader.Payload(b, i) // whoever is given the message hears of a failure
-	if to := l.partition.addressee(b.Mark(i).Offset, payload); to != nil && string(to) != l.group.name {
+	if to := l.partition.addressed.addressee(b.Mark(i).Offset, payload); to != nil && string(to) != l.group.name {
 		return 0, false
 	}
 	if l.group.options.Order == OrderKey {

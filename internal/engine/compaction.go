@@ -59,6 +59,7 @@ func (e *Engine) runCompaction(ctx context.Context) {
 // same key. It reads outside the lock, and each removal stands by itself, so a
 // crash only leaves some for next time.
 type compaction struct {
+	addressed offsetRange
 	engine    *Engine
 	partition *partition
 	seeds     [2]maphash.Seed
@@ -74,7 +75,7 @@ func (e *Engine) compact(ctx context.Context, p *partition) error {
 	var dirty segment.Span
 	err := c.do(ctx, func(*Tx) error {
 		dirty = p.visible(segment.Span{Start: p.compacted, End: p.log.Span().End}).Within(p.log.Span())
-		if dirty.Amount().Bytes*2 < p.log.Live().Bytes {
+		if c.addressed = p.addressed; dirty.Amount().Bytes*2 < p.log.Live().Bytes {
 			dirty = segment.Span{}
 		}
 		return nil
@@ -87,7 +88,7 @@ func (e *Engine) compact(ctx context.Context, p *partition) error {
 
 func (c *compaction) do(ctx context.Context, decide func(*Tx) error) error {
 	_, err := c.engine.Do(ctx, func(tx *Tx) error {
-		if s := c.partition.stream; tx.engine.state.streams[s.id] == nil || s.options.Retain != RetainLatest {
+		if s := c.partition.stream; s.deleted || s.options.Retain != RetainLatest {
 			return ErrNoStream
 		}
 		return decide(tx)
@@ -108,7 +109,8 @@ func (c *compaction) pass(ctx context.Context, dirty segment.Span) (end segment.
 			end = span.Start
 			return false
 		}
-		if key := m.Payload.Key(); key != nil {
+		// A redriven message is an old one, for one group, and so replaces nothing.
+		if key := m.Payload.Key(); key != nil && c.addressed.addressee(m.Offset, m.Payload) == nil {
 			c.latest[c.hash(key)] = m.Offset
 		}
 		return true

@@ -8,8 +8,8 @@ import (
 	"github.com/sluice/sluice/internal/segment"
 )
 
-// One delivery is bounded, so that it neither holds the lock for long nor pins
-// much. Whoever asks for more gets the rest on the next call.
+// One delivery is bounded, so that it neither holds the lock for long nor pins much. Whoever
+// asks for more gets the rest on the next call. Redeliver is not, since its caller could not tell.
 const (
 	MaxDeliveryCount = 1 << 16
 	maxDeliveryBytes = 32 << 20
@@ -136,13 +136,13 @@ func (tx *Tx) deliverAgain(l *lane, c *consumer, options *DeliverOptions, limit 
 		switch {
 		case limit.Messages <= 0 || limit.Bytes <= 0 || options.OneRetry && len(again) > 0 || e.Owner == 0 && (t.time > tx.now || inFlight == 0):
 			return false
+		case options.Claim && (e.Owner != 0 || !options.Released) && tx.now-t.time < options.MinIdle:
+			tx.retryAt(t.time + min(options.MinIdle, math.MaxInt64-t.time))
+			return false
 		case !l.partition.log.IsLive(e.At.Offset):
 			if options.Released && e.Owner == 0 {
 				gone = append(gone, e.ID)
 			}
-		case options.Claim && (e.Owner != 0 || !options.Released) && tx.now-t.time < options.MinIdle:
-			tx.retryAt(t.time + min(options.MinIdle, math.MaxInt64-t.time))
-			return false
 		case l.group.exhausted(e):
 			exhausted = append(exhausted, *e)
 		default:

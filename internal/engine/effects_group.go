@@ -131,7 +131,9 @@ func (l *lane) idsOf(c *consumer) []message.ID {
 	ids := make([]message.ID, 0, c.pending)
 	if c.pending > 0 {
 		for e := range l.pending.OwnedFrom(c.owner, message.ID{}) {
-			ids = append(ids, e.ID)
+			if ids = append(ids, e.ID); len(ids) == c.pending {
+				break
+			}
 		}
 	}
 	return ids

@@ -71,6 +71,7 @@ func (e *streamDeleted) apply(st *state) {
 	}
 	st.unlink(e.stream)
 	st.charge(e.stream, -e.stream.footprint)
+	e.stream.deleted = true
 }
 
 func (r *Removal) code(c *coder) {
@@ -150,6 +151,8 @@ func (e *appended) apply(st *state) {
 	st.traffic.Added += int64(count)
 	if p.added += int64(count); !e.payloads[0].IsRecord() {
 		p.times.note(&p.log, e.time)
+	} else if count == 1 { // it may be a dead letter, which no batch accounts for
+		p.times.note(&p.log, (&message.Stored{Payload: e.payloads[0]}).Record().Time)
 	}
 	if p.log.HotFootprint() != p.hot {
 		st.chargeLog(p)

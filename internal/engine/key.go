@@ -81,7 +81,10 @@ func errNoPartition(key Key) error {
 func (tx *Tx) findPartition(key Key) *partition {
 	if slash := strings.LastIndexByte(key.Name, '/'); slash >= 0 {
 		index, err := strconv.Atoi(key.Name[slash+1:])
-		if s := tx.findStream(key.Namespace, key.Name[:slash]); err == nil && s != nil &&
+		if err != nil {
+			return nil
+		}
+		if s := tx.findStream(key.Namespace, key.Name[:slash]); s != nil &&
 			index >= 0 && index < len(s.partitions) && s.partitions[index].name == key.Name {
 			return s.partitions[index]
 		}

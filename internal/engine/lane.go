@@ -326,5 +326,5 @@ func (st *state) chargePending(l *lane) {
 
 // hasLane reports false once the lane, or its stream, has been deleted.
 func (st *state) hasLane(l *lane) bool {
-	return l.group.lanes[l.partition.index] == l && st.streams[l.partition.stream.id] != nil
+	return l.group.lanes[l.partition.index] == l && !l.partition.stream.deleted
 }

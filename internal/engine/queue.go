@@ -333,6 +333,7 @@ func (tx *Tx) dropQueue(s *stream) {
 	tx.engine.timers.cancel(&q.timer)
 	for _, sub := range q.subscribers {
 		delete(sub.channel.subscriptions, sub)
+		tx.engine.state.charge(s, -subscriptionCost)
 		tx.tell(sub.channel.session, Event{Subscription: sub, Cancelled: true})
 	}
 	for ch := range q.users {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"iter"
 
 	"github.com/sluice/sluice/internal/auth"
@@ -45,16 +44,7 @@ type Replica struct {
 	OnDamage func(error)
 }
 
-func refuseClustered(dir disk.Dir) error {
-	file, err := dir.Open(ClusterFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	_ = file.Close() // only opened
-	return fmt.Errorf("%s: %w", dir.Path(""), ErrClustered)
-}
+func refuseClustered(dir disk.Dir) error { return refuseWith(dir, ClusterFile, ErrClustered) }
 
 // Follow applies committed records, and passes over those that it has. It first waits
 // for checkpoints to catch up, if they are behind.

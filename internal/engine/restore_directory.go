@@ -90,12 +90,17 @@ func clearUnfinished(dir disk.Dir) error {
 }
 
 func refuseUnfinished(dir disk.Dir) error {
-	file, err := dir.Open(unfinishedName)
+	return refuseWith(dir, unfinishedName, fmt.Errorf("%w; run it again, or delete the directory", ErrUnfinished))
+}
+
+// refuseWith fails for a reason if the directory has a file of that name.
+func refuseWith(dir disk.Dir, name string, reason error) error {
+	file, err := dir.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	_ = file.Close() // only opened
-	return fmt.Errorf("%s: %w; run it again, or delete the directory", dir.Path(""), ErrUnfinished)
+	return fmt.Errorf("%s: %w", dir.Path(""), reason)
 }

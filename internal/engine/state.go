@@ -101,9 +101,9 @@ type stream struct {
 	// producers is those that wait for room, or nil.
 	producers *waitList
 	// nextPartition spreads messages that have no key.
-	nextPartition int
-	dirty         bool
-	routedIn      uint64
+	nextPartition  int
+	dirty, deleted bool
+	routedIn       uint64
 }
 
 type partition struct {
@@ -124,6 +124,7 @@ type partition struct {
 	writers map[int64]*writer
 	open    map[int64][]segment.Span
 
+	sweepWritersAt message.Millis
 	// lanesAhead means that some cursor may be past lastID, and has to skip new messages.
 	lanesAhead bool
 	// hot and indexFootprint are what the log has been charged.

@@ -210,7 +210,9 @@ func (tx *Tx) AckAndDelete(key Key, group string, ids []message.ID, references R
 			continue
 		}
 		span := entry.Span()
-		tx.dropPending(l, ids[i:i+1])
+		if tx.dropPending(l, ids[i:i+1]); tx.mode != rehearsing {
+			tx.engine.state.traffic.Acknowledged++
+		}
 		outcomes[i] = max(Deleted, tx.deleteMessage(l.partition, id, span, references))
 	}
 	return outcomes, nil

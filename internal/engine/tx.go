@@ -235,6 +235,11 @@ func (tx *Tx) emitAddition(s *stream, e effect) bool {
 	if tx.mode == rehearsing {
 		return false
 	}
+	if s.deleted {
+		// No operation should get here. If one does, the journal must not name a stream that a replay would lack.
+		e.apply(&tx.engine.state)
+		return true
+	}
 	tx.engine.state.willChange(s)
 	if tx.apply(e); s.options.Durability == DurabilitySync {
 		tx.awaitSync(s)

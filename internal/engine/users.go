@@ -94,11 +94,3 @@ func (e *userSet) apply(st *state) {
 	}
 	st.footprint += int64(len(st.users)-before) * userCost
 }
-
-// sharedEffects adds those that would make the users, the exchanges and the bindings again.
-func (st *state) sharedEffects(all []effect) []effect {
-	for name, u := range st.users {
-		all = append(all, &userSet{name, u})
-	}
-	return st.routeEffects(all)
-}

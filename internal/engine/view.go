@@ -90,6 +90,14 @@ func (e *Engine) finishFreezing(f freezing) *view {
 	return v
 }
 
+// sharedEffects adds those that would make the users, the exchanges and the bindings again.
+func (st *state) sharedEffects(all []effect) []effect {
+	for name, u := range st.users {
+		all = append(all, &userSet{name, u})
+	}
+	return st.routeEffects(all)
+}
+
 // inTurns calls do for each index below n, under the lock, and lets requests in between.
 func (e *Engine) inTurns(n int, do func(i int)) {
 	const perTurn = 256

@@ -5,7 +5,6 @@ import (
 	"container/list"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/sluice/sluice/internal/journal"
 	"github.com/sluice/sluice/internal/message"
@@ -298,10 +297,10 @@ func (tx *Tx) followUp() {
 // over those that cannot do better than one before them.
 func (tx *Tx) serve(l *waitList, thorough bool) error {
 	defer func(patience Patience) { tx.Patience, tx.ticket, tx.short = patience, 0, shortage{} }(tx.Patience)
-	fruitless, held := make([]string, 0, 8), false
+	fruitless, held := make(map[string]bool), false
 	for element := l.waiters.Front(); element != nil && len(fruitless) < len(l.classes) && (!held || l.freeing); {
 		w := element.Value.(*Waiter)
-		if element = element.Next(); slices.Contains(fruitless, w.Class) || held && !w.shortage.frees {
+		if element = element.Next(); fruitless[w.Class] || held && !w.shortage.frees {
 			continue
 		}
 		tx.retry, tx.short, tx.Patience, tx.ticket = 0, shortage{}, w.patience, w.ticket
@@ -323,8 +322,8 @@ func (tx *Tx) serve(l *waitList, thorough bool) error {
 				tx.enqueue(w)
 			}
 			tx.scheduleRetry(l)
-			if held = !thorough && l.full != nil; !thorough && w.Class != "" && len(fruitless) < cap(fruitless) {
-				fruitless = append(fruitless, w.Class)
+			if held = !thorough && l.full != nil; !thorough && w.Class != "" {
+				fruitless[w.Class] = true
 			}
 		}
 	}

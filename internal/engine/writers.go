@@ -82,6 +82,9 @@ func (st *state) noteWriter(p *partition, producer int64, epoch int16, at messag
 // expireWriters forgets idle producers, and says when to look again, or 0.
 func (tx *Tx) expireWriters(p *partition) message.Millis {
 	const sweepEvery = 60 * 60 * 1000
+	if tx.now < p.sweepWritersAt {
+		return p.sweepWritersAt
+	}
 	for _, w := range p.writers {
 		if w.usedAt+writerLife <= tx.now {
 			tx.emit(p.stream, &writersExpired{p, tx.now - writerLife})
@@ -91,7 +94,8 @@ func (tx *Tx) expireWriters(p *partition) message.Millis {
 	if len(p.writers) == 0 {
 		return 0
 	}
-	return tx.now + sweepEvery
+	p.sweepWritersAt = tx.now + sweepEvery
+	return p.sweepWritersAt
 }
 
 func cloneWriters(writers map[int64]*writer) map[int64]*writer {

@@ -53,9 +53,6 @@ type workspace[T comparable] struct {
 // New returns an empty index.
 func New[T comparable](kind Kind) *Index[T] { return &Index[T]{kind: kind} }
 
-// Kind returns the kind that New was given.
-func (x *Index[T]) Kind() Kind { return x.kind }
-
 // Len returns the number of bindings.
 func (x *Index[T]) Len() int { return len(x.entries.items) }
 
