@@ -37,14 +37,14 @@ func (p Payload) CutAt(name string) (Payload, []Header) {
 	return p.recounted(kept, rest[:keptBytes]), cut
 }
 
-// recounted is a payload of the same form, with other strings. A letter keeps its notes.
+// recounted is a payload of the same form, with other strings. A letter or a record keeps its notes.
 func (p Payload) recounted(count int, rest []byte) Payload {
 	form, _, _ := p.open()
 	buf := binary.AppendUvarint([]byte{form}, uint64(count))
-	if p.isLetter() {
+	if p.isLetter() || p.IsRecord() {
 		_, after := cutLength(p[1:])
 		notes, _ := cutString(after)
-		buf[0] = formLetter
+		buf[0] = p[0]
 		buf = appendString(buf, notes)
 	}
 	return append(buf, rest...)

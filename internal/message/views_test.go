@@ -105,3 +105,14 @@ func FuzzPayload(f *testing.F) {
 		}
 	})
 }
+
+func TestRecordKeepsItsTimeAndNullsThroughAddedHeaders(t *testing.T) {
+	tombstone := Record{Parts{Key: []byte("k"), Headers: []Header{{"null", nil}}}, 42}
+	gained := Payload(AppendRecord(nil, &tombstone)).With(Header{"why", []byte("late")})
+	if r := (&Stored{Payload: gained}).Record(); r.Time != 42 || r.Body != nil || len(r.Headers) != 2 || r.Headers[0].Value != nil {
+		t.Errorf("became %+v", r)
+	}
+	if cut, _ := gained.CutAt("why"); string(cut) != string(AppendRecord(nil, &tombstone)) {
+		t.Errorf("came back as %q", cut)
+	}
+}
