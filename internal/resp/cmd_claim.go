@@ -57,8 +57,8 @@ func parseClaim(args arguments) (o claimOptions, _ error) {
 
 func xclaim(c *conn, args arguments) (action, error) {
 	o, malformed := parseClaim(args[4:])
-	c.noteIdentity(args[1], args[2], args[3])
 	return c.onGroup(args, malformed, func(tx *engine.Tx, key engine.Key, _ string) (reply, error) {
+		c.noteIdentity(args[1], args[2], args[3])
 		options := o.ClaimOptions
 		if o.idle {
 			options.Time = tx.Now() - max(0, o.Time)
@@ -83,7 +83,6 @@ func xautoclaim(c *conn, args arguments) (action, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.noteIdentity(args[1], args[2], args[3])
 	from, err := parseStart(args[5])
 	options, count := engine.ClaimOptions{MinIdle: message.Millis(minIdle)}, int64(100)
 	for i := 6; err == nil && i < len(args); i++ {
@@ -100,6 +99,7 @@ func xautoclaim(c *conn, args arguments) (action, error) {
 		}
 	}
 	return c.onGroup(args, nil, func(tx *engine.Tx, key engine.Key, _ string) (reply, error) {
+		c.noteIdentity(args[1], args[2], args[3])
 		claimed, err := tx.AutoClaim(key, consumerIn(args[2], args[3]), from, clampCount(count), options)
 		c.rows += len(claimed.IDs) + len(claimed.Gone)
 		return func(w *encoder) {

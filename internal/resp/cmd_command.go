@@ -87,7 +87,7 @@ func (cmd *command) categories() []string {
 	add("@keyspace", cmd.group == "generic")
 	add("@read", cmd.flags&readonly != 0)
 	add("@write", cmd.flags&write != 0)
-	add("@stream", cmd.group == "stream")
+	add("@"+cmd.group, slices.Contains([]string{"stream", "list", "string", "pubsub"}, cmd.group))
 	add("@admin", cmd.flags&admin != 0)
 	add("@fast", cmd.flags&fast != 0)
 	add("@slow", cmd.flags&fast == 0)
@@ -116,7 +116,19 @@ func (w *encoder) keySpecs(cmd *command) {
 		w.Field("type").String(kind)
 		w.Field("spec").Map(fields)
 	}
-	lastKey, limit := max(cmd.keys.last-cmd.keys.first, -1), 0
+	lastKey, limit := cmd.keys.last, 0
+	if lastKey > 0 {
+		lastKey -= cmd.keys.first
+	}
+	if movable && cmd.group == "list" {
+		spec("begin_search", "index", 1)
+		w.Field("index").Int(int64(-cmd.arity - 3)) // the shortest request ends with a count, a key and a side
+		spec("find_keys", "keynum", 3)
+		w.Field("keynumidx").Int(0)
+		w.Field("firstkey").Int(1)
+		w.Field("keystep").Int(1)
+		return
+	}
 	if movable {
 		lastKey, limit = -1, 2 // the first half of what follows
 		spec("begin_search", "keyword", 2)

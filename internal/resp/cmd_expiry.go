@@ -77,6 +77,15 @@ func (c expiryCondition) allows(current, next message.Millis) bool {
 	return !c.unset && (!c.later || next > current) && (!c.sooner || next < current)
 }
 
+// time is what a command means by the number n, which must not be below least.
+func (s timeScale) time(tx *engine.Tx, n, least int64, command []byte) (message.Millis, error) {
+	origin := s.origin(tx)
+	if n < least || message.Millis(n) > (math.MaxInt64-origin)/s.unit {
+		return 0, errorf("ERR invalid expire time in '%s' command", bytes.ToLower(command))
+	}
+	return origin + message.Millis(n)*s.unit, nil
+}
+
 func (s timeScale) expire(c *conn, args arguments) (action, error) {
 	condition, err := parseExpiryCondition(args[3:])
 	if err != nil {
@@ -84,11 +93,11 @@ func (s timeScale) expire(c *conn, args arguments) (action, error) {
 	}
 	n, err := parseInt(args[2])
 	return func(tx *engine.Tx) (reply, error) {
-		key, amount, origin := c.key(args[1]), message.Millis(n), s.origin(tx)
-		if amount > (math.MaxInt64-origin)/s.unit || amount < math.MinInt64/s.unit {
-			return nil, errorf("ERR invalid expire time in '%s' command", bytes.ToLower(args[0]))
+		key := c.key(args[1])
+		at, err := s.time(tx, n, math.MinInt64/int64(s.unit), args[0])
+		if err != nil {
+			return nil, err
 		}
-		at := origin + amount*s.unit
 		if current, err := tx.Expiry(key); err != nil || !condition.allows(current, at) {
 			return boolean(false), unlessMissing(err)
 		}

@@ -145,9 +145,10 @@ type search struct {
 	skip, count, within int64
 }
 
-// indexes are in the order of the search.
-func (s search) indexes(list engine.List, element []byte) (found []int) {
+// search returns indexes, in its own order.
+func (c *conn) search(list engine.List, element []byte, s search) (found []int) {
 	for n := range min(list.Len(), countOrAll(s.within)) {
+		c.rows++
 		index := n
 		if s.fromRight {
 			index = list.Len() - 1 - n
@@ -170,7 +171,7 @@ func linsert(c *conn, args arguments) (action, error) {
 		return nil, errSyntax
 	}
 	return c.onList(args, integer(0), func(tx *engine.Tx, key engine.Key, list engine.List) (reply, error) {
-		found := search{count: 1}.indexes(list, args[3])
+		found := c.search(list, args[3], search{count: 1})
 		if len(found) == 0 {
 			return integer(-1), nil
 		}
@@ -185,7 +186,7 @@ func linsert(c *conn, args arguments) (action, error) {
 func lrem(c *conn, args arguments) (action, error) {
 	count, err := parseAtLeast(args[2], -math.MaxInt64, errNotInteger, errSignedRange)
 	return c.onList(args, integer(0), func(tx *engine.Tx, key engine.Key, list engine.List) (reply, error) {
-		found := search{fromRight: count < 0, count: max(count, -count)}.indexes(list, args[3])
+		found := c.search(list, args[3], search{fromRight: count < 0, count: max(count, -count)})
 		return integer(len(found)), tx.DeleteElements(key, found)
 	}), err
 }
@@ -214,7 +215,7 @@ func lpos(c *conn, args arguments) (action, error) {
 		}
 	}
 	return c.onList(args, missing, func(_ *engine.Tx, _ engine.Key, list engine.List) (reply, error) {
-		switch found := s.indexes(list, args[2]); {
+		switch found := c.search(list, args[2], s); {
 		case len(found) == 0:
 			return missing, nil
 		case several:

@@ -3,6 +3,7 @@ package resp
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/engine"
@@ -152,14 +153,14 @@ func prepareRead(c *conn, args arguments, grouped bool) (action, error) {
 	}
 	r.from = make([]readFrom, len(r.ids))
 	for i, arg := range r.ids {
-		if grouped {
-			c.noteIdentity(r.names[i], r.group, r.consumer)
-		}
 		var malformed error
 		if r.from[i], malformed = parseReadFrom(arg, grouped); malformed != nil {
 			// Redis reports whichever comes first, a wrong key or a bad ID.
 			return func(tx *engine.Tx) (reply, error) { return nil, cmp.Or(r.checkKeys(tx, i+1), malformed) }, nil
 		}
+	}
+	if r.claimsBefore = slices.IndexFunc(r.from, func(f readFrom) bool { return f.symbol == 0 }); r.claimsBefore < 0 {
+		r.claimsBefore = len(r.from)
 	}
 	return r.decide, nil
 }

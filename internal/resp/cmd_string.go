@@ -1,10 +1,8 @@
 package resp
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -78,12 +76,10 @@ func (o *setOptions) expiresAt(tx *engine.Tx, command []byte) (message.Millis, e
 		scale.unit = 1000
 	}
 	n, err := parseInt(o.time)
-	if origin := scale.origin(tx); err == nil && n > 0 && message.Millis(n) <= (math.MaxInt64-origin)/scale.unit {
-		return origin + message.Millis(n)*scale.unit, nil
-	} else if err == nil {
-		err = errorf("ERR invalid expire time in '%s' command", bytes.ToLower(command))
+	if err != nil {
+		return 0, err
 	}
-	return 0, err
+	return scale.time(tx, n, 1, command)
 }
 
 // allows takes the outcome of reading the key as a string.

@@ -88,7 +88,7 @@ type conn struct {
 	killed bool
 	// transacting is set inside EXEC, and rehearsing during its rehearsal.
 	transacting, rehearsing bool
-	// rows counts what the current Do has gathered for replies.
+	// rows counts what the current Do has gathered for replies, or searched.
 	rows int
 	// hasPushes may be read without the lock. It says that tracker or subscriber has news.
 	hasPushes atomic.Bool

@@ -10,18 +10,21 @@ import (
 // identity is the consumer name that a connection has used in a group. XACK names
 // no consumer, so this stands in for one when a transaction checks the owner.
 type identity struct {
-	stream, group string
+	namespace, stream, group string
 	// consumer is empty once there have been several, as on a pooled connection.
 	consumer string
 }
 
 func (c *conn) identityIn(stream, group []byte) *identity {
-	if i := slices.IndexFunc(c.identities, func(id identity) bool { return id.group == string(group) && id.stream == string(stream) }); i >= 0 {
+	if i := slices.IndexFunc(c.identities, func(id identity) bool {
+		return id.group == string(group) && id.stream == string(stream) && id.namespace == c.namespace
+	}); i >= 0 {
 		return &c.identities[i]
 	}
 	return nil
 }
 
+// noteIdentity is for an action, since preparing runs ahead of SELECT.
 func (c *conn) noteIdentity(stream, group, consumer []byte) {
 	const maxIdentities = 64
 	if id := c.identityIn(stream, group); id != nil {
@@ -29,7 +32,7 @@ func (c *conn) noteIdentity(stream, group, consumer []byte) {
 			id.consumer = ""
 		}
 	} else if len(c.identities) < maxIdentities && len(stream)+len(group)+len(consumer) <= maxLabel {
-		c.identities = append(c.identities, identity{string(stream), string(group), string(consumer)})
+		c.identities = append(c.identities, identity{c.namespace, string(stream), string(group), string(consumer)})
 	}
 }
 

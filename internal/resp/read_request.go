@@ -2,7 +2,6 @@ package resp
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/message"
@@ -13,6 +12,10 @@ type readRequest struct {
 	conn *conn
 	readOptions
 	from []readFrom
+	// claimsBefore is the first stream whose history is read. Redis ignores CLAIM after it.
+	claimsBefore int
+	// wrongTypesWait is set once this try of a blocked XREAD is known to have nothing to read.
+	wrongTypesWait bool
 	// A delivery cannot be undone, so a retry keeps found and goes on at stream next.
 	found []streamRead
 	next  int
@@ -29,6 +32,7 @@ type streamRead struct {
 
 func (r *readRequest) decide(tx *engine.Tx) (reply, error) {
 	c := r.conn
+	r.wrongTypesWait = false
 	if r.group != nil && len(r.names) > 1 && r.next == 0 {
 		if err := r.checkKeys(tx, len(r.names)); err != nil {
 			return nil, err
@@ -97,18 +101,22 @@ func (r *readRequest) readStream(tx *engine.Tx, i int) (err error) {
 	read, from := streamRead{name: r.names[i]}, &r.from[i]
 	key, who := r.conn.key(read.name), consumerIn(r.group, r.consumer)
 	history := r.group != nil && from.symbol == 0
+	if r.group != nil {
+		r.conn.noteIdentity(read.name, r.group, r.consumer)
+	}
 	switch {
 	case r.group == nil:
 		read.Messages, err = r.selectMessages(tx, key, from)
-		if isMissing(err) || errors.Is(err, engine.ErrWrongType) && r.conn.wait.blocked && !r.anyStream(tx) {
+		if isMissing(err) {
 			err = nil
+		} else if errors.Is(err, engine.ErrWrongType) && r.conn.wait.blocked && (r.wrongTypesWait || !r.anyStream(tx)) {
+			r.wrongTypesWait, err = true, nil
 		}
 	case history:
 		read.Delivery, err = tx.Redeliver(key, who, from.after, r.deliver.Limit)
 	default:
 		options := r.deliver
-		// Redis ignores CLAIM for every stream after one whose history is read.
-		options.Claim = options.Claim && !slices.ContainsFunc(r.from[:i], func(f readFrom) bool { return f.symbol == 0 })
+		options.Claim = options.Claim && i < r.claimsBefore
 		read.Delivery, err = tx.Deliver(key, who, options)
 		read.claiming, read.now = options.Claim, tx.Now()
 	}

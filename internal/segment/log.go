@@ -228,9 +228,10 @@ func (l *Log) dropHot(from, to int) {
 	for i := from; i < to; i++ {
 		l.hotFootprint -= l.hot[i].footprint()
 	}
-	if from == 0 && to < len(l.hot) {
-		clear(l.hot[:to])
-		l.hot = l.hot[to:]
+	if gone := to - from; gone > 0 && from < len(l.hot)-to { // move the shorter side
+		copy(l.hot[gone:], l.hot[:from])
+		clear(l.hot[:gone])
+		l.hot = l.hot[gone:]
 	} else {
 		l.hot = slices.Delete(l.hot, from, to)
 	}

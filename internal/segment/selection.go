@@ -84,7 +84,7 @@ func (s *Selection) Follow(earlier *Selection) {
 }
 
 // Next returns a message, and may read a file for it. Len must be positive.
-// After a failed read the same message is still next.
+// After a failed read of a file the same message is still next.
 func (s *Selection) Next() (message.Stored, error) {
 	run, err := s.NextRun(1)
 	if err != nil {

@@ -230,8 +230,8 @@ func (s *Store) acquire(id FileID) (*file, error) {
 		return nil, errGone
 	}
 	if f.handle == nil {
-		if len(s.open) >= maxOpenFiles {
-			_ = slices.ContainsFunc(s.open, s.closeIfIdle)
+		for i := 0; len(s.open) >= maxOpenFiles && i < len(s.open); i++ {
+			s.closeIfIdle(s.open[i])
 		}
 		handle, err := s.dir.Open(id.Name())
 		if err != nil {
@@ -245,8 +245,8 @@ func (s *Store) acquire(id FileID) (*file, error) {
 	return f, nil
 }
 
-// closeIfIdle needs the opening lock, and reports whether f is closed.
-func (s *Store) closeIfIdle(f *file) bool {
+// closeIfIdle needs the opening lock.
+func (s *Store) closeIfIdle(f *file) {
 	s.mu.Lock()
 	idle := f.readers == 0
 	s.mu.Unlock()
@@ -255,7 +255,6 @@ func (s *Store) closeIfIdle(f *file) bool {
 		f.handle = nil
 		s.open = slices.DeleteFunc(s.open, func(other *file) bool { return other == f })
 	}
-	return idle
 }
 
 // Retire marks the files that a published checkpoint does not need. No log may
