@@ -235,7 +235,9 @@ func (s *storage) wanted() bool {
 		return false
 	case s.behind(1) || s.failedLast || s.overrun():
 		return true
-	case s.full(s.unit):
+	}
+	// More room on the disk or in the budget can end the need for the checkpoint that someone waits for.
+	if e.relieve(); s.full(s.unit) {
 		return since >= probeEvery && (toFree || e.state.hot > 0 || s.tail() >= s.unit/4)
 	}
 	return toFree && since >= reclaimEvery
