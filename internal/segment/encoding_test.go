@@ -68,6 +68,7 @@ func FuzzEnvelope(f *testing.F) {
 		data, _ := p.appendEnvelope(nil, at.file, at.position)
 		f.Add(data[4:])
 	}
+	f.Add([]byte("\x0300\x01000\x05\x0500000\x00")) // packed, with no packs
 	f.Fuzz(func(t *testing.T, contents []byte) {
 		// A valid checksum lets the input reach the decoder.
 		at := place{file: firstFile}
@@ -93,6 +94,7 @@ func FuzzLogCode(f *testing.F) {
 	fixture, m := variedLog(f)
 	f.Add(encodeLog(new(Log)))
 	f.Add(encodeLog(&m.log))
+	f.Add([]byte("000100\x01\x00\x0000\x020000000000000000000000\x01000000")) // a hole of all its offsets and not all its bytes
 	f.Fuzz(func(t *testing.T, data []byte) {
 		l, err := decodeLog(data)
 		if err != nil {

@@ -302,6 +302,9 @@ func (l *Log) Code(c *codec.Codec) {
 		for _, hole := range holes {
 			l.Remove(hole)
 		}
+		if l.span.Empty() {
+			l.live = Amount{}
+		}
 	}
 	var previous bounds
 	for i := range codec.Slice(c, &l.extents) {

@@ -66,6 +66,9 @@ func (b *Block) codePacks(c *codec.Codec) {
 		}
 		end = p.to
 	}
+	if end == 0 { // a block with none has another format
+		c.Fail(codec.ErrMalformed)
+	}
 }
 
 // AppendBatch is AppendAll for the records of a checked batch.
